@@ -11,11 +11,8 @@ const FORM = /^\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z$/;
  * @throws {SchemaViolationError}
  */
 export function parseTime(text: string, field = "A time"): number {
-  if (FORM.test(text)) {
-    const date = new Date(text);
-    // Date rolls 30 February and 24:00 over into another day.
-    if (date.getUTCDate() === Number(text.slice(8, 10))) return date.getTime();
-  }
+  const ms = instant(text);
+  if (!Number.isNaN(ms)) return ms;
   throw new SchemaViolationError(
     `${field} must be a real instant written as YYYY-MM-DDTHH:MM:SS.mmmZ; got ${quote(text)}.`,
   );
@@ -24,4 +21,16 @@ export function parseTime(text: string, field = "A time"): number {
 /** Writes an instant in the one form that {@link parseTime} reads. */
 export function formatTime(ms: number): string {
   return new Date(ms).toISOString();
+}
+
+/** Whether {@link parseTime} would accept the text. */
+export function isTime(text: string): boolean {
+  return !Number.isNaN(instant(text));
+}
+
+function instant(text: string): number {
+  if (typeof text !== "string" || !FORM.test(text)) return NaN;
+  const date = new Date(text);
+  // Date rolls 30 February and 24:00 over into another day.
+  return date.getUTCDate() === Number(text.slice(8, 10)) ? date.getTime() : NaN;
 }

@@ -1,0 +1,53 @@
+import { Refusal } from "../errors.ts";
+import { type CanonicalForms, canonicalForms, isJsonObject, parseJson } from "../json.ts";
+import { LIMITS } from "../limits.ts";
+import type { Envelope } from "./envelope.ts";
+import type { Registry } from "./registry.ts";
+
+/** A valid envelope whose signature is yet to be checked. */
+export interface ReadEnvelope extends CanonicalForms {
+  envelope: Envelope;
+  subject: string;
+}
+
+/**
+ * Parses, validates and canonicalises an envelope.
+ *
+ * @throws {Refusal} If the bytes were JSON, its `cause` is the parsed value.
+ */
+export function readEnvelope(bytes: Uint8Array, registry: Registry): ReadEnvelope {
+  checkEnvelopeSize(bytes.length);
+  const value = parseJson(bytes);
+  try {
+    const envelope = registry.validate(value);
+    const subject = registry.subjectOf(envelope);
+    const { canonical, signingBytes } = canonicalForms(envelope);
+    // Numbers such as 1e20 grow, and what is stored must be readable again.
+    checkEnvelopeSize(canonical.length);
+    return { envelope, subject, canonical, signingBytes };
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    const refusal = error.code === "schema_violation" && deepChain(value) || error;
+    refusal.cause = value;
+    throw refusal;
+  }
+}
+
+function checkEnvelopeSize(bytes: number): void {
+  if (bytes <= LIMITS.envelopeBytes) return;
+  throw new Refusal(
+    "too_large",
+    `The envelope is ${bytes} bytes, and the limit is ${LIMITS.envelopeBytes}; ` +
+      "publish a digest of large content instead.",
+  );
+}
+
+function deepChain(value: unknown): Refusal | undefined {
+  const chain = isJsonObject(value) && value.delegation_chain;
+  if (!Array.isArray(chain) || chain.length <= LIMITS.chainDepth) return undefined;
+  return new Refusal(
+    "chain_too_deep",
+    `delegation_chain has ${chain.length} ids, but a key may lie at most ${LIMITS.chainDepth} ` +
+      "below a root; have it delegated from higher up.",
+  );
+}
