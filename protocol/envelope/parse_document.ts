@@ -1,5 +1,4 @@
 import { load, YAMLException } from "js-yaml";
-import envelopeSchema from "../../schemas/envelope.json" with { type: "json" };
 import { isJsonObject, type JsonObject, quote } from "../json.ts";
 import {
   DISCARDS,
@@ -11,6 +10,7 @@ import {
   type StreamEntry,
 } from "./document.ts";
 import { isSubjectToken } from "./pattern.ts";
+import { ENVELOPE_SCHEMA } from "./protocol_schemas.ts";
 import { RegistryError } from "./registry_error.ts";
 import { tokenName } from "./subject.ts";
 import { checkProtocolVersion } from "./version.ts";
@@ -159,7 +159,7 @@ function readEvent(node: Node, classes: string[], bound: Set<unknown>): EventEnt
     subject_class: node.get("subject_class").oneOf(classes),
     durability: node.get("durability").oneOf(DURABILITIES),
     trust_domains: node.get("trust_domains").list()
-      .map((domain) => domain.oneOf(envelopeSchema.properties.trust_domain.enum)),
+      .map((domain) => domain.oneOf(ENVELOPE_SCHEMA.properties.trust_domain.enum)),
     capabilities: node.get("capabilities").list()
       .map((name) => name.text("a name such as build.write", (text) => /^[\w.:-]+$/.test(text))),
   };

@@ -1,11 +1,10 @@
-import commonSchema from "../../schemas/common.json" with { type: "json" };
-import envelopeSchema from "../../schemas/envelope.json" with { type: "json" };
 import { SchemaViolationError } from "../errors.ts";
 import { quote } from "../json.ts";
 import { Catalog } from "./catalog.ts";
 import { type Envelope, envelopeObject } from "./envelope.ts";
 import { parseIdentifier } from "./identifier.ts";
 import { parseDocument } from "./parse_document.ts";
+import { COMMON_SCHEMA, ENVELOPE_SCHEMA } from "./protocol_schemas.ts";
 import { RegistryError } from "./registry_error.ts";
 import { SchemaSet } from "./schema_set.ts";
 import { parseSchema, plainText, type RegistryOptions, type RegistrySource } from "./source.ts";
@@ -15,10 +14,9 @@ export type { RegistrySource };
 
 const ENVELOPE = "schemas/envelope.json";
 
-/** The envelope belongs to the protocol: a registry that brings its own cannot loosen it. */
 const protocolSchemas = new SchemaSet([
-  [ENVELOPE, envelopeSchema],
-  ["schemas/common.json", commonSchema],
+  [ENVELOPE, ENVELOPE_SCHEMA],
+  ["schemas/common.json", COMMON_SCHEMA],
 ]);
 
 /** A set of event types, with the schemas that their payloads must satisfy. */
