@@ -1,5 +1,5 @@
 import { v7 as uuidv7 } from "uuid";
-import type { TrustDomain } from "../protocol/envelope/generated.ts";
+import type { TrustDomain } from "../protocol/envelope/generated/tables.ts";
 import { parseIdentifier } from "../protocol/envelope/identifier.ts";
 import { formatTime, parseTime } from "../protocol/envelope/time.ts";
 import { Refusal } from "../protocol/errors.ts";

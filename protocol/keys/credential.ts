@@ -1,5 +1,5 @@
 import { ed25519 } from "@noble/curves/ed25519.js";
-import { TRUST_DOMAINS, type TrustDomain } from "../envelope/generated.ts";
+import { TRUST_DOMAINS, type TrustDomain } from "../envelope/generated/tables.ts";
 import { isIdentifier, parseIdentifier } from "../envelope/identifier.ts";
 import { parseTime } from "../envelope/time.ts";
 import { Refusal } from "../errors.ts";

@@ -1,6 +1,6 @@
-import { Ajv2020, type ValidateFunction } from "ajv/dist/2020.js";
 import { parseIdentifier } from "../envelope/identifier.ts";
 import { parsePattern } from "../envelope/pattern.ts";
+import { SchemaSet } from "../envelope/schema_set.ts";
 import { parseTime } from "../envelope/time.ts";
 import { Refusal, SchemaViolationError } from "../errors.ts";
 import { type CanonicalForms, canonicalForms, parseJson, quote } from "../json.ts";
@@ -18,7 +18,7 @@ export interface ReadStatement<K extends Kind = Kind> extends CanonicalForms {
   statement: Extract<Statement, { kind: K }>;
 }
 
-const validators = new Map<Kind, ValidateFunction<Statement>>();
+const schemas = new SchemaSet(Object.entries(STATEMENT_SCHEMAS));
 
 /**
  * Parses, validates and canonicalises a statement. It does not check the signature.
@@ -30,17 +30,11 @@ export function readStatement<K extends Kind>(bytes: Uint8Array, kind: K): ReadS
   if (bytes.length > LIMITS.statementBytes) {
     throw new Refusal("too_large", `A ${kind} may have at most ${LIMITS.statementBytes} bytes.`);
   }
-  const value = parse(bytes);
-  const validate = validators.getOrInsertComputed(
-    kind,
-    () => new Ajv2020({ validateSchema: false }).compile<Statement>(STATEMENT_SCHEMAS[kind]),
-  );
-  if (!validate(value)) {
-    const [{ instancePath, message, params }] = validate.errors!;
-    throw new SchemaViolationError(`${kind}${instancePath} ${message}: ${quote(params)}.`);
-  }
-  checkValues(value);
-  return { statement: value as ReadStatement<K>["statement"], ...canonicalForms(value) };
+  const statement = parse(bytes) as ReadStatement<K>["statement"];
+  const violation = schemas.explain(kind, statement, kind, true);
+  if (violation) throw new SchemaViolationError(violation.detail);
+  checkValues(statement);
+  return { statement, ...canonicalForms(statement) };
 }
 
 function parse(bytes: Uint8Array): unknown {

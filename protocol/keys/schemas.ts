@@ -1,4 +1,5 @@
-import { TRUST_DOMAINS } from "../envelope/generated.ts";
+import { TRUST_DOMAINS } from "../envelope/generated/tables.ts";
+import type { JsonObject } from "../json.ts";
 import type { Statement } from "./statements.ts";
 
 /** The most items in any one list of a delegation. */
@@ -29,7 +30,7 @@ function statement(kind: Statement["kind"], members: object, optional: object = 
 }
 
 /** The shape of each statement. Values with a grammar of their own are left to its parser. */
-export const STATEMENT_SCHEMAS: Record<Statement["kind"], object> = {
+export const STATEMENT_SCHEMAS: Record<Statement["kind"], JsonObject> = {
   delegation: statement("delegation", {
     delegation_id: text,
     trust_domain: domain,

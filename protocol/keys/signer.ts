@@ -1,4 +1,4 @@
-import type { TrustDomain } from "../envelope/generated.ts";
+import type { TrustDomain } from "../envelope/generated/tables.ts";
 import { parseTime } from "../envelope/time.ts";
 import { signingBytes } from "../json.ts";
 import { LIMITS } from "../limits.ts";

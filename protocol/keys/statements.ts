@@ -1,4 +1,4 @@
-import type { TrustDomain } from "../envelope/generated.ts";
+import type { TrustDomain } from "../envelope/generated/tables.ts";
 
 /** What a signer adds to an object. The signature covers every other member (RFC 8785). */
 export interface Signed {
