@@ -121,6 +121,11 @@ export class Writer {
   #buffer = new Uint8Array(4096);
   #length = 0;
 
+  /** How many bytes have been written. */
+  get length(): number {
+    return this.#length;
+  }
+
   #reserve(extra: number): void {
     if (this.#length + extra <= this.#buffer.length) return;
     const grown = new Uint8Array(Math.max(this.#length + extra + 1024, this.#buffer.length * 2));
