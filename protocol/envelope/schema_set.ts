@@ -8,6 +8,7 @@ import { type JsonObject, quote } from "../json.ts";
 import { isIdentifier } from "./identifier.ts";
 import { RegistryError } from "./registry_error.ts";
 import { FOLDER_URL, references } from "./source.ts";
+import { LENGTH_KEYWORDS } from "./string_length.ts";
 import { isTime } from "./time.ts";
 
 /** The first place at which a value fails a schema. */
@@ -104,6 +105,9 @@ export class SchemaSet {
       ownProperties: true,
       formats: { identifier: (text) => !this.#grammar || isIdentifier(text), instant: isTime },
     });
+    for (const definition of LENGTH_KEYWORDS) {
+      this.#ajv.removeKeyword(definition.keyword as string).addKeyword(definition);
+    }
     for (const [path, schema] of this.#schemas) {
       // An `$id` only mirrors the path, so files from different hosts may be mixed in one folder.
       this.#ajv.addSchema({ ...schema, $id: FOLDER_URL + path });
