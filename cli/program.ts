@@ -1,0 +1,69 @@
+import { Command, CommanderError } from "commander";
+import { Refusal } from "../protocol/errors.ts";
+import { delegateCommand } from "./delegate.ts";
+import { keygenCommand } from "./keygen.ts";
+import { keysCommand } from "./keys.ts";
+import { examples, UsageError } from "./options.ts";
+import { jsonLine, note } from "./output.ts";
+import { revokeCommand } from "./revoke.ts";
+import { tenantCommand } from "./tenant.ts";
+import { tokenCommand } from "./token.ts";
+
+/** Every command, under its heading in the help. Each loads its heavy modules only when it runs. */
+const COMMANDS: Record<string, (() => Command)[]> = {
+  "Keys:": [
+    keygenCommand,
+    tenantCommand,
+    delegateCommand,
+    revokeCommand,
+    keysCommand,
+    tokenCommand,
+  ],
+};
+
+/** Runs a command line. Returns 0, 1 for a refusal or failure, or 2 for bad usage. */
+export async function run(args: string[]): Promise<number> {
+  // Were `serve` Commander's default, a misspelt command would be taken for its argument.
+  const serves = args.length === 0 || /^--(?!help$)/.test(args[0]);
+  try {
+    await program().parseAsync(serves ? ["serve", ...args] : args, { from: "user" });
+    return Deno.exitCode;
+  } catch (error) {
+    if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : 2;
+    if (error instanceof Refusal && args.includes("--json")) console.error("%s", jsonLine(error));
+    else explain(error);
+    return error instanceof UsageError ? 2 : 1;
+  }
+}
+
+function program(): Command {
+  const program = new Command("countersign")
+    .description(
+      "An event broker that checks who signed each event, and whether they may say it.\n" +
+        "With no command, it serves. `countersign` stands for `deno run -A main.ts`.",
+    )
+    .addHelpText(
+      "after",
+      examples(
+        "countersign",
+        'countersign publish --text "hello"',
+        "countersign tail --follow",
+        "countersign delegate --help",
+      ),
+    );
+  for (const [heading, commands] of Object.entries(COMMANDS)) {
+    for (const command of commands) program.addCommand(command().helpGroup(heading));
+  }
+  throwOnExit(program);
+  return program.helpCommand(true);
+}
+
+function throwOnExit(command: Command): void {
+  command.exitOverride().commands.forEach(throwOnExit);
+}
+
+function explain(error: unknown): void {
+  if (error instanceof SuppressedError) return [error.suppressed, error.error].forEach(explain);
+  const code = error instanceof Refusal ? ` [${error.code}]` : "";
+  note(`error: ${error instanceof Error ? error.message : error}${code}`);
+}
