@@ -17,3 +17,4 @@ export { ConnectionError } from "./exchange.ts";
 export type { CredentialSource, Proof } from "./identity.ts";
 export * from "./keys.ts";
 export type * from "./subscriptions.ts";
+export * from "./topics/mod.ts";

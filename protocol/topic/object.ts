@@ -1,6 +1,6 @@
 import { encodeWith } from "../bare.ts";
 import { Refusal } from "../errors.ts";
-import { decodeBlockContent, type HeaderPlace } from "./block.ts";
+import { blockId, decodeBlockContent, type HeaderPlace } from "./block.ts";
 import { type Chunk, openChunk, sealChunk, type SealedBlock } from "./chunk.ts";
 import { idText, type ObjectRef } from "./id.ts";
 
@@ -29,6 +29,12 @@ export interface SealObjectOptions {
 
 /** Finds a block's encoded content by its id. */
 export type BlockSource = (id: string) => Uint8Array | undefined;
+
+/** Finds blocks among these encoded contents, by their hashes. */
+export function sourceOfContents(contents: Uint8Array[]): BlockSource {
+  const byId = new Map(contents.map((content) => [idText(blockId(content)), content]));
+  return (id) => byId.get(id);
+}
 
 /** Cuts an encoded object into convergently encrypted blocks. */
 export function sealObject(

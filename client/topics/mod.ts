@@ -1,0 +1,12 @@
+export type { Author } from "./author.ts";
+export type { Commit, Ref } from "./commit.ts";
+export type { CommitOptions } from "./committer.ts";
+export type { Download, DownloadOptions } from "./download.ts";
+export { type TopicFault, TopicIntegrityError } from "./errors.ts";
+export { fileStorage } from "./file_storage.ts";
+export { indexedDbStorage } from "./indexed_db.ts";
+export { type ReadKeys, TopicSecret } from "./secret.ts";
+export type * from "./storage.ts";
+export { Topic, type TopicOptions, type TopicStatus } from "./topic.ts";
+export { Topics } from "./topics.ts";
+export type { FileSource, UploadOptions } from "./upload.ts";
