@@ -34,7 +34,7 @@ export interface RequestOptions extends Pick<ConnectionOptions, "giveUpMs" | "ti
   anonymous?: boolean;
   /** How long the broker may hold the request on purpose, as in a long poll. */
   waitMs?: number;
-  /** For an operator: the tenant that the request is about. */
+  /** The tenant that the request is about, if it may not be the credential's. */
   tenant?: string;
   signal?: AbortSignal;
 }
@@ -166,15 +166,15 @@ export class Connection {
   async #attempt<T>(base: string, call: Call<T>): Promise<T> {
     const { method, path, signal } = call;
     call.retryAfterMs = 0;
-    const identity = await abortable(this.#identity.current(), signal);
-    const tenant = call.tenant ?? identity.tenant;
+    const identity = call.anonymous ? undefined : await abortable(this.#identity.current(), signal);
+    const tenant = call.tenant ?? identity?.tenant ?? await abortable(this.tenant(), signal);
     const url = new URL(path.startsWith("/") ? `.${path}` : `v1/tenants/${tenant}/${path}`, base);
     for (const [name, value] of Object.entries(call.query ?? {})) {
       if (value !== undefined) url.searchParams.set(name, String(value));
     }
     const response = await exchange(url, {
       method,
-      headers: await this.#headers(call, identity, tenant),
+      headers: await this.#headers(call, tenant, identity),
       body: call.json === undefined ? call.body : JSON.stringify(call.json),
       signal,
       timeoutMs: (call.timeoutMs ?? this.#timeoutMs) + (call.waitMs ?? 0),
@@ -185,20 +185,20 @@ export class Connection {
     call.retryAfterMs = Number(response.headers.get("Retry-After")) * 1000 || 0;
     const error = await errorFrom(response, url);
     signal.throwIfAborted();
-    if (call.anonymous || call.renewed || !hasLapsed(error) || !this.#identity.discard(identity)) {
+    if (!identity || call.renewed || !hasLapsed(error) || !this.#identity.discard(identity)) {
       throw error;
     }
     call.renewed = true;
     return this.#attempt(base, call);
   }
 
-  async #headers(call: RequestOptions, identity: Identity, tenant: string): Promise<Headers> {
+  async #headers(call: RequestOptions, tenant: string, identity?: Identity): Promise<Headers> {
     const headers = new Headers(call.headers);
     if (call.json !== undefined) headers.set("Content-Type", "application/json");
     if (call.body !== undefined && !headers.has("Content-Type")) {
       headers.set("Content-Type", "application/octet-stream");
     }
-    if (!call.anonymous) headers.set("Authorization", `Bearer ${await identity.token(tenant)}`);
+    if (identity) headers.set("Authorization", `Bearer ${await identity.token(tenant)}`);
     const epoch = this.#epochs.get(tenant);
     if (epoch !== undefined) headers.set(EPOCH_HEADER, String(epoch));
     return headers;
