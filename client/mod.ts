@@ -18,3 +18,5 @@ export type { CredentialSource, Proof } from "./identity.ts";
 export * from "./keys.ts";
 export type * from "./subscriptions.ts";
 export * from "./topics/mod.ts";
+export * from "./client.ts";
+export * from "./events/mod.ts";

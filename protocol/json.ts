@@ -91,23 +91,14 @@ export interface CanonicalForms {
 export function canonicalForms(signed: { signature: string }): CanonicalForms {
   const text = canonicalJson(signed);
   const member = `,"signature":${JSON.stringify(signed.signature)}`;
-  // Searching first flattens the library's rope of pieces, which the encoder is slow to do.
   const at = text.indexOf(member);
   const canonical = encoder.encode(text);
   // The member can be cut out only if it is unmistakable: a nested object may hold its twin.
   if (at < 0 || text.includes(member, at + 1) || text.startsWith('{"signature"')) {
     return { canonical, signingBytes: signingBytes(signed) };
   }
-  const start = canonical.length - byteLength(text.slice(at));
-  const end = start + byteLength(member);
-  const unsigned = canonical.slice(0, canonical.length - (end - start));
-  unsigned.set(canonical.subarray(end), start);
-  return { canonical, signingBytes: unsigned };
-}
-
-/** How many bytes text takes in UTF-8. */
-export function byteLength(text: string): number {
-  return /[\u0080-\uffff]/.test(text) ? encoder.encode(text).length : text.length;
+  const unsigned = text.slice(0, at) + text.slice(at + member.length);
+  return { canonical, signingBytes: encoder.encode(unsigned) };
 }
 
 /** Shows a user's value in an error message: escaped, and short however long the value is. */
