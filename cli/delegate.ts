@@ -83,9 +83,9 @@ async function run(options: DelegateOptions): Promise<void> {
   const grant = grantOf(options, await connection.tenant());
   if (options.exec !== undefined) return await lend(connection, grant, options.exec, options);
   const enrol = (): Promise<Enrolment> => delegate(connection, grant);
-  if (!options.out) return await print(jsonLine(await enrol()));
+  if (!options.out) return print(jsonLine(await enrol()));
   const { delegation_chain: [id], expires_at } = await writeCredential(options.out, enrol);
-  await report(options, { file: options.out, delegation_id: id, expires_at }, [
+  report(options, { file: options.out, delegation_id: id, expires_at }, [
     `Saved ${options.out}, good until ${expires_at}`,
     `To end it sooner: countersign revoke ${id}`,
   ]);
@@ -136,6 +136,7 @@ async function lend(
   const { delegate, revoke } = await import("../client/keys.ts");
   const { Signer } = await import("../protocol/keys/signer.ts");
   const { writeCredential } = await import("./credential_file.ts");
+  const { urlVariable } = await import("./connect.ts");
   const { runShell } = await import("./shell.ts");
   using interrupted = interruption();
   await using cleanup = new AsyncDisposableStack();
@@ -152,7 +153,7 @@ async function lend(
   });
   const env: Record<string, string> = {
     COUNTERSIGN_KEY: path,
-    COUNTERSIGN_URL: connection.urls.map((url) => url.slice(0, -1)).join(),
+    ...urlVariable(connection),
     COUNTERSIGN_TENANT: credential.tenant_id,
     // Short of the limit, in case the broker's clock is behind.
     COUNTERSIGN_TOKEN: await (await Signer.from(credential))

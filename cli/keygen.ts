@@ -43,12 +43,12 @@ async function keygen(options: KeygenOptions): Promise<void> {
   const root = `${tenant}${domain === "tenant" ? "" : `:${domain}`}=${credential.x}`;
   const advice = `To trust it as a root: countersign serve --root ${root}`;
   if (!out) {
-    await print(jsonLine(credential));
+    print(jsonLine(credential));
     return note(advice);
   }
   await writeCredential(out, () => credential);
   const key_id = keyIdOf(parsePublicKey(credential.x));
-  await report(options, { file: out, public_key: credential.x, key_id, root }, [
+  report(options, { file: out, public_key: credential.x, key_id, root }, [
     `Saved ${out}`,
     `public key  ${credential.x}`,
     `key id      ${key_id}`,

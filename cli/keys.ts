@@ -28,7 +28,7 @@ export function keysCommand(): Command {
       const directory = await listKeys(await connect(options));
       const shown = (branch: Branch) => !options.active || !branch.ended;
       const lines = grow(directory).filter(shown).flatMap((root) => draw(root, shown, "", ""));
-      await report(options, directory, lines);
+      report(options, directory, lines);
     });
 }
 

@@ -1,5 +1,6 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { isIdentifier } from "../protocol/envelope/identifier.ts";
+import { isJsonObject, type JsonObject, parseJson } from "../protocol/json.ts";
 
 /** The options of {@link clientCommand}, as `connect` takes them. */
 export interface ClientOptions {
@@ -7,6 +8,11 @@ export interface ClientOptions {
   key?: string;
   data: string;
   json?: boolean;
+}
+
+/** With {@link workspaceOption} as well. */
+export interface WorkspaceOptions extends ClientOptions {
+  workspace: string;
 }
 
 /** A mistake in how a command was called. The process exits with 2. */
@@ -40,6 +46,17 @@ export function workspaceOption(): Option {
     .env("COUNTERSIGN_WORKSPACE").default("default").argParser(identifier);
 }
 
+/** `--thread`, which has no default. */
+export function threadOption(description: string): Option {
+  return new Option("-t, --thread <id>", description)
+    .env("COUNTERSIGN_THREAD").argParser(identifier);
+}
+
+/** `--agent`, which has no default. */
+export function agentOption(description: string): Option {
+  return new Option("--agent <id>", description).env("COUNTERSIGN_AGENT").argParser(identifier);
+}
+
 /** Text for `addHelpText("after", …)`. A line that starts with `#` is a comment. */
 export function examples(...lines: string[]): string {
   return `\nExamples:\n${lines.map((line) => `  ${line}`).join("\n")}`;
@@ -60,6 +77,25 @@ export function identifier(text: string): string {
 export function count(text: string): number {
   if (/^\d{1,15}$/.test(text)) return Number(text);
   throw new InvalidArgumentError("Use a whole number.");
+}
+
+/** Makes a parser of whole numbers from 1 to `most`. */
+export function upTo(most: number): (text: string) => number {
+  return (text) => {
+    if (count(text) >= 1 && count(text) <= most) return Number(text);
+    throw new InvalidArgumentError(`Use a number from 1 to ${most}.`);
+  };
+}
+
+/** Parses a JSON object. */
+export function jsonObject(text: string): JsonObject {
+  try {
+    const value = parseJson(new TextEncoder().encode(text));
+    if (isJsonObject(value)) return value;
+  } catch (error) {
+    throw new InvalidArgumentError((error as Error).message);
+  }
+  throw new InvalidArgumentError("Use a JSON object.");
 }
 
 /** Parses a duration such as `90s` or `30d`, to milliseconds. */

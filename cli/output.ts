@@ -12,9 +12,9 @@ export function harmless(text: string): string {
 }
 
 /** Writes to standard output. When its reader has gone, as `head` does, the process ends. */
-export async function write(bytes: Uint8Array): Promise<void> {
+export function write(bytes: Uint8Array): void {
   try {
-    for (let at = 0; at < bytes.length;) at += await Deno.stdout.write(bytes.subarray(at));
+    for (let at = 0; at < bytes.length;) at += Deno.stdout.writeSync(bytes.subarray(at));
   } catch (error) {
     if (error instanceof Deno.errors.BrokenPipe) Deno.exit();
     throw error;
@@ -22,9 +22,9 @@ export async function write(bytes: Uint8Array): Promise<void> {
 }
 
 /** Writes lines to standard output as they are: pass others' text through {@link harmless}. */
-export async function print(lines: string | readonly string[]): Promise<void> {
+export function print(lines: string | readonly string[]): void {
   const all = [lines].flat();
-  if (all.length > 0) await write(encoder.encode(`${all.join("\n")}\n`));
+  if (all.length > 0) write(encoder.encode(`${all.join("\n")}\n`));
 }
 
 /** One line of JSON that is also safe on a terminal. */
@@ -37,8 +37,8 @@ export function report(
   options: { json?: boolean },
   value: unknown,
   lines: string | readonly string[],
-): Promise<void> {
-  return print(options.json ? jsonLine(value) : [lines].flat().map(harmless));
+): void {
+  print(options.json ? jsonLine(value) : [lines].flat().map(harmless));
 }
 
 /** Tells the person at the terminal something, on standard error. */

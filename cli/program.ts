@@ -1,16 +1,24 @@
 import { Command, CommanderError } from "commander";
 import { Refusal } from "../protocol/errors.ts";
+import { answerCommand } from "./answer.ts";
+import { askCommand } from "./ask.ts";
+import { consumeCommand } from "./consume.ts";
 import { delegateCommand } from "./delegate.ts";
 import { keygenCommand } from "./keygen.ts";
 import { keysCommand } from "./keys.ts";
 import { examples, UsageError } from "./options.ts";
 import { jsonLine, note } from "./output.ts";
+import { publishCommand } from "./publish.ts";
 import { revokeCommand } from "./revoke.ts";
+import { tailCommand } from "./tail.ts";
 import { tenantCommand } from "./tenant.ts";
 import { tokenCommand } from "./token.ts";
+import { topicCommand } from "./topic.ts";
 
 /** Every command, under its heading in the help. Each loads its heavy modules only when it runs. */
 const COMMANDS: Record<string, (() => Command)[]> = {
+  "Events:": [publishCommand, tailCommand, consumeCommand, askCommand, answerCommand],
+  "Encrypted topics:": [topicCommand],
   "Keys:": [
     keygenCommand,
     tenantCommand,

@@ -26,7 +26,7 @@ export function revokeCommand(): Command {
       const target = { ...await targetOf(text), reason: options.reason };
       const receipt = await revoke(await connect(options), target);
       const name = "keyId" in target ? `key ${target.keyId}` : `delegation ${target.delegationId}`;
-      await report(options, receipt, `Revoked ${name} at offset ${receipt.offset}.`);
+      report(options, receipt, `Revoked ${name} at offset ${receipt.offset}.`);
     });
 }
 

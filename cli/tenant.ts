@@ -72,7 +72,7 @@ async function enrolRoot(named: string | undefined, options: RootOptions): Promi
       throw error;
     },
   );
-  await report(
+  report(
     options,
     { tenant_id: tenant, trust_domain: trustDomain, public_key: publicKey, offset, file: out },
     `${publicKey} is a ${trustDomain} root of ${tenant}.${out ? ` Saved ${out}` : ""}`,

@@ -27,6 +27,6 @@ export function tokenCommand(): Command {
       const { findCredential } = await import("./connect.ts");
       const signer = await Signer.from(await findCredential(options));
       const token = await signer.token({ ttlMs, tenant });
-      await report(options, { token, expires_at: new Date(readToken(token).expiresAt) }, token);
+      report(options, { token, expires_at: new Date(readToken(token).expiresAt) }, token);
     });
 }
