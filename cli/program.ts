@@ -10,6 +10,7 @@ import { examples, UsageError } from "./options.ts";
 import { jsonLine, note } from "./output.ts";
 import { publishCommand } from "./publish.ts";
 import { revokeCommand } from "./revoke.ts";
+import { serveCommand } from "./serve.ts";
 import { tailCommand } from "./tail.ts";
 import { tenantCommand } from "./tenant.ts";
 import { tokenCommand } from "./token.ts";
@@ -17,6 +18,7 @@ import { topicCommand } from "./topic.ts";
 
 /** Every command, under its heading in the help. Each loads its heavy modules only when it runs. */
 const COMMANDS: Record<string, (() => Command)[]> = {
+  "The broker:": [serveCommand],
   "Events:": [publishCommand, tailCommand, consumeCommand, askCommand, answerCommand],
   "Encrypted topics:": [topicCommand],
   "Keys:": [

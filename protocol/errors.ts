@@ -47,6 +47,8 @@ export interface RefusalFacts {
   leader?: string;
   /** The first offset left (`offset_gone`), or the last one before a fork (`stale_epoch`). */
   offset?: number;
+  /** The subscription that was refused, out of several. */
+  id?: string;
 }
 
 /** A refusal as it travels: the body of an `application/problem+json` answer. */

@@ -1,0 +1,150 @@
+import { builtInRegistry } from "../protocol/envelope/built_in.ts";
+import type { Registry } from "../protocol/envelope/registry.ts";
+import { Refusal } from "../protocol/errors.ts";
+import { unsignedRecord } from "../protocol/log/bodies.ts";
+import type { Database } from "../store/database.ts";
+import { epochOf, type Head } from "../store/head.ts";
+import { Authenticator } from "./authenticator.ts";
+import { Auditor } from "./conductor/auditor.ts";
+import { Conductor, type ConductorMessage } from "./conductor/mod.ts";
+import { type GivenRoot, Trust } from "./conductor/trust.ts";
+import { Consumer, type ConsumerMessage } from "./consumer/mod.ts";
+import type { Actor, Message } from "./core/actor.ts";
+import { Supervisor } from "./core/supervisor.ts";
+import { Feed } from "./feed.ts";
+import { Journal, type JournalMessage } from "./journal/mod.ts";
+import { Watermark } from "./journal/watermark.ts";
+import type { Logger } from "./logger.ts";
+import { NodeKey } from "./node_key.ts";
+import { Registries } from "./registries.ts";
+import { Topic, type TopicMessage } from "./topic/mod.ts";
+import { VerifierPool } from "./verifier/pool.ts";
+
+/** How a broker behaves, whatever it is stored in and served by. */
+export interface BrokerOptions {
+  /** Keys to trust as roots. Each is recorded in its tenant's log, which it creates if need be. */
+  roots?: readonly GivenRoot[];
+  /** A public key that may create tenants, and replicate them all. */
+  operator?: string;
+  /** The event types. By default, those of ObserverLoop 1.3. */
+  registry?: Registry;
+  /** Acknowledge and show only what this many followers have stored. */
+  minFollowers?: number;
+  /** How many threads check signatures. By default, one for each core, up to eight. */
+  verifiers?: number;
+  log?: Logger;
+  /** Milliseconds since 1970. */
+  clock?: () => number;
+}
+
+/** The actors over one store, and the services that they share. */
+export class Broker {
+  readonly database: Database;
+  readonly node: NodeKey;
+  readonly trust: Trust;
+  readonly registries: Registries;
+  readonly log: Logger;
+  readonly clock: () => number;
+
+  readonly verifiers: VerifierPool;
+  readonly journals: Supervisor<JournalMessage>;
+  readonly conductors: Supervisor<ConductorMessage>;
+  readonly topics: Supervisor<TopicMessage>;
+  readonly consumers: Supervisor<ConsumerMessage>;
+
+  readonly feed: Feed = new Feed();
+  readonly tokens: Authenticator = new Authenticator(this);
+  readonly auditor: Auditor = new Auditor(this);
+  readonly watermark: Watermark;
+  readonly #stop = new AbortController();
+
+  private constructor(database: Database, node: NodeKey, options: BrokerOptions) {
+    this.database = database;
+    this.node = node;
+    this.trust = new Trust(options.roots, options.operator);
+    this.registries = new Registries(options.registry ?? builtInRegistry);
+    this.log = options.log ?? console;
+    this.clock = options.clock ?? Date.now;
+    this.watermark = new Watermark(this, options.minFollowers ?? 0);
+    this.verifiers = new VerifierPool(
+      options.verifiers ?? Math.min(navigator.hardwareConcurrency, 8),
+    );
+    this.journals = this.#supervise("journal", (tenant) => new Journal(this, tenant));
+    this.conductors = this.#supervise("conductor", () => new Conductor(this));
+    this.topics = this.#supervise("topic", (name) => new Topic(name));
+    this.consumers = this.#supervise("consumer", (name) => new Consumer(this, name));
+  }
+
+  /** Starts a broker, which from then on owns the database. */
+  static async open(database: Database, options: BrokerOptions = {}): Promise<Broker> {
+    let broker: Broker | undefined;
+    try {
+      broker = new Broker(database, await NodeKey.open(database), options);
+      await broker.#recordRoots();
+      return broker;
+    } catch (error) {
+      await (broker ?? database).close();
+      throw error;
+    }
+  }
+
+  /** Aborted once the broker has begun to stop. */
+  get stopping(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  /** Whether this broker may write to a tenant's log. */
+  leads(_tenant: string): boolean {
+    return true;
+  }
+
+  /** @throws {Refusal} `not_leader` unless {@linkcode leads}. */
+  requireLeader(tenant: string): void {
+    if (!this.leads(tenant)) throw new Refusal("not_leader", "This broker is a follower.");
+  }
+
+  /** @throws {Refusal} `not_leader` if the caller has seen a later epoch than this log has. */
+  requireEpoch(tenant: string, head: Head, seen: number): void {
+    if (!(seen > epochOf(head))) return;
+    throw new Refusal(
+      "not_leader",
+      `This broker has not reached epoch ${seen} of ${tenant}; use another.`,
+    );
+  }
+
+  /** Ends live streams and refuses new reads. Writes that are under way go on. */
+  drain(): void {
+    this.#stop.abort();
+    this.feed.announceAll();
+  }
+
+  /** Finishes what was accepted, then closes the store. */
+  async close(): Promise<void> {
+    this.drain();
+    await this.consumers.stop();
+    await this.auditor.flush();
+    // The journals go first, since they ask the others.
+    await this.journals.stop();
+    await Promise.all([this.conductors.stop(), this.topics.stop()]);
+    this.verifiers.stop();
+    await this.database.close();
+  }
+
+  async #recordRoots(): Promise<void> {
+    await Promise.all(
+      this.trust.roots.filter((root) => this.leads(root.tenant_id)).map(async (root) => {
+        const writes = [[unsignedRecord("given_root", root)]];
+        const [verdict] = await this.journals.ask(root.tenant_id, { type: "append", writes });
+        if (verdict instanceof Refusal) {
+          this.log.warn(`A root was not added: ${verdict.message}`, root);
+        }
+      }),
+    );
+  }
+
+  #supervise<M extends Message>(kind: string, start: (name: string) => Actor<M>): Supervisor<M> {
+    const onCrash = (name: string, error: unknown) =>
+      this.log.error(`A ${kind} crashed`, { name, error });
+    return new Supervisor({ start, onCrash });
+  }
+}

@@ -1,0 +1,157 @@
+/** The conductor's verdict on an envelope. */
+import type { EventSpec } from "../../protocol/envelope/catalog.ts";
+import type { Registry } from "../../protocol/envelope/registry.ts";
+import { formatTime } from "../../protocol/envelope/time.ts";
+import { Refusal } from "../../protocol/errors.ts";
+import { requireMaySign } from "../../protocol/keys/authority.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import {
+  conductors,
+  type EnvelopeRow,
+  envelopes,
+  type InteractionRow,
+  interactions,
+  messages,
+  signers,
+} from "../../store/tables.ts";
+import { INTEREST } from "../feed.ts";
+import type { Draft, Receipt } from "../journal/draft.ts";
+import { placeOf } from "../reader/filter.ts";
+import type { Entry, EnvelopeFacts } from "../verifier/entry.ts";
+import { sequenceGap } from "./audit_notes.ts";
+import { charge } from "./directory.ts";
+import type { Signer } from "./mod.ts";
+
+/** The offset in the receipt of a `core` envelope, which takes no place in the log. */
+export const UNSTORED = 0;
+
+const decoder = new TextDecoder();
+
+export async function admitEnvelope(
+  draft: Draft,
+  entry: Entry<"envelope">,
+  registry: Registry,
+  signer: Signer,
+): Promise<Receipt> {
+  const facts = entry.value;
+  const text = decoder.decode(entry.body);
+  const stored = draft.rows(envelopes, facts.workspace);
+  const earlier = await stored.get(facts.eventId);
+  if (earlier?.size === entry.body.length && sameContent(await stored.bodyOf(earlier), text)) {
+    return { offset: earlier.offset, duplicate: true };
+  }
+
+  const holder = await signer();
+  const spec = registry.event(facts.type);
+  requireMaySign(holder.authority, spec, facts.trustDomain, facts);
+  if (earlier) {
+    throw new Refusal("event_conflict", "Another envelope has this event_id; choose a new one.");
+  }
+  requireTimely(facts, draft.now);
+  const newEpoch = facts.conductor !== undefined && await isNewEpoch(draft, facts);
+  if (spec.durability === "core") return { offset: UNSTORED, duplicate: false };
+  const interaction = facts.interaction && await nextInteraction(draft, facts);
+  await charge(draft, holder, entry.body.length);
+
+  const receipt = draft.append(entry);
+  storeEnvelope(draft, entry, spec, text);
+  if (interaction) draft.rows(interactions, facts.workspace).put(interaction);
+  if (newEpoch) {
+    const row = { conductor_id: facts.conductor!, epoch: facts.conductorEpoch! };
+    draft.rows(conductors, facts.workspace).put(row);
+  }
+  await countSequence(draft, facts);
+  return receipt;
+}
+
+/** Some signers randomise their signatures, so one envelope can have several. */
+function sameContent(a: string, b: string): boolean {
+  const unsigned = (text: string) => JSON.stringify({ ...JSON.parse(text), signature: null });
+  return a === b || unsigned(a) === unsigned(b);
+}
+
+function requireTimely({ occurredAt, expiresAt = Infinity }: EnvelopeFacts, now: number): void {
+  if (occurredAt > now + LIMITS.clockSkewMs) {
+    throw new Refusal(
+      "clock_skew",
+      `occurred_at is over 5 minutes ahead of the broker's ${formatTime(now)}; check the clock.`,
+    );
+  }
+  if (expiresAt <= now) {
+    throw new Refusal("envelope_expired", `expires_at has passed: it is ${formatTime(now)}.`);
+  }
+}
+
+async function isNewEpoch(draft: Draft, facts: EnvelopeFacts): Promise<boolean> {
+  const highest = (await draft.rows(conductors, facts.workspace).get(facts.conductor!))?.epoch ??
+    -1;
+  if (facts.conductorEpoch! >= highest) return facts.conductorEpoch! > highest;
+  throw new Refusal(
+    "stale_epoch",
+    `conductor_epoch must be at least ${highest}: another instance has taken this conductor over.`,
+  );
+}
+
+/** The interaction's row after this envelope, if that changes it. The first of each step stands. */
+async function nextInteraction(
+  draft: Draft,
+  facts: EnvelopeFacts,
+): Promise<InteractionRow | undefined> {
+  const { key, step } = facts.interaction!;
+  const offset = draft.head.offset + 1;
+  const asked = await draft.rows(interactions, facts.workspace).get(key);
+  if (step === "requested") {
+    const expires_at = facts.expiresAt ?? null;
+    return asked ? undefined : { interaction: key, offset, expires_at, resolved_offset: null };
+  }
+  if (!asked) return undefined;
+  if (asked.resolved_offset) {
+    throw new Refusal(
+      "already_resolved",
+      `This interaction_id was resolved at offset ${asked.resolved_offset}, and that stands.`,
+    );
+  }
+  if (step === "resolved" && draft.now >= (asked.expires_at ?? Infinity)) {
+    throw new Refusal(
+      "already_resolved",
+      "The request has expired; its resolution can only be `expired`.",
+    );
+  }
+  return { ...asked, resolved_offset: offset };
+}
+
+function storeEnvelope(
+  draft: Draft,
+  entry: Entry<"envelope">,
+  { stream }: EventSpec,
+  text: string,
+) {
+  const { workspace, eventId, subject, agents, expiresAt = Number.MAX_SAFE_INTEGER } = entry.value;
+  const place = placeOf(workspace, subject.split("."));
+  const queued = stream?.retention === "workqueue";
+  const row: EnvelopeRow = {
+    event_id: eventId,
+    offset: draft.head.offset,
+    family: place[1] ?? "",
+    lane: place[2] ?? "",
+    subject,
+    agents: agents.length > 0 ? agents : null,
+    accepted_at: draft.now,
+    queued_until: queued ? Math.min(expiresAt, draft.now + Math.ceil(stream.maxAgeMs)) : null,
+    size: entry.body.length,
+    body: text,
+  };
+  draft.rows(envelopes, workspace).put(row);
+  draft.rows(messages, workspace).assume(row);
+  for (; place.length > 0; place.pop()) draft.touched.add(INTEREST.envelopes(place));
+}
+
+async function countSequence(draft: Draft, facts: EnvelopeFacts): Promise<void> {
+  const { keyId, sequence } = facts;
+  const highest = (await draft.rows(signers).get(keyId))?.sequence;
+  if (highest !== undefined && sequence <= highest) return;
+  if (highest !== undefined && sequence > highest + 1) {
+    draft.notes.push(sequenceGap(facts, highest));
+  }
+  draft.rows(signers).put({ key_id: keyId, sequence });
+}

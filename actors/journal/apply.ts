@@ -1,0 +1,118 @@
+/** The one way in which records enter a log: on a leader, on a follower, or under verification. */
+import { RegistryError } from "../../protocol/envelope/registry_error.ts";
+import { Refusal } from "../../protocol/errors.ts";
+import {
+  type BrokerCapability,
+  requireCapability,
+  requireWithin,
+} from "../../protocol/keys/authority.ts";
+import { blocks, commits, envelopes, messages, nonces, topics } from "../../store/tables.ts";
+import type { Broker } from "../broker.ts";
+import type { Holder } from "../conductor/directory.ts";
+import { applyConsumerRecord } from "../consumer/records.ts";
+import { applyBlocks } from "../topic/blocks.ts";
+import { topicName } from "../topic/mod.ts";
+import type { Entry } from "../verifier/entry.ts";
+import type { Draft, Receipt } from "./draft.ts";
+
+/** What stands or falls as one: a record, or one request's blocks, or its events for one topic. */
+export type Write = Entry[];
+
+/**
+ * Judges a write as of the draft's end, and adds it to the draft.
+ *
+ * @throws {Refusal} Having changed nothing, unless it is one that a retry can cure.
+ */
+export async function apply(broker: Broker, draft: Draft, write: Write): Promise<Receipt[]> {
+  const [entry] = write;
+  const { tenant } = draft;
+  switch (entry.kind) {
+    case "topic_event": {
+      const holder = await authorise(broker, draft, entry, "topic.write");
+      requireWithin(holder.authority, "topics", entry.value.topic);
+      const entries = write as Entry<"topic_event">[];
+      const name = topicName(tenant, entry.attribution!.workspace, entry.value.topic);
+      return await broker.topics.ask(name, { type: "publish", draft, holder, entries });
+    }
+    case "topic_refresh": {
+      const holder = await authorise(broker, draft, entry, "topic.refresh");
+      requireWithin(holder.authority, "topics", entry.value.topic);
+      const name = topicName(tenant, entry.attribution!.workspace, entry.value.topic);
+      return [await broker.topics.ask(name, { type: "refresh", draft, holder, entry })];
+    }
+    case "block": {
+      const holder = await authorise(broker, draft, entry, "topic.write");
+      return await applyBlocks(draft, holder, write as Entry<"block">[]);
+    }
+    case "consumer":
+    case "consumer_deletion":
+    case "acknowledgement": {
+      const holder = await authorise(broker, draft, entry, "event.consume");
+      return [await applyConsumerRecord(broker, draft, holder, entry)];
+    }
+    case "registry":
+      return [applyRegistry(broker, draft, entry)];
+    default:
+      return [await broker.conductors.ask(tenant, { type: "admit", draft, entry })];
+  }
+}
+
+/** Names the rows that these entries will need, so that one query a table can fetch them all. */
+export async function prefetch(draft: Draft, entries: readonly Entry[]): Promise<void> {
+  const topicEvents: Entry<"topic_event">[] = [];
+  for (const entry of entries) {
+    const workspace = entry.attribution?.workspace;
+    if (entry.kind === "envelope") {
+      draft.rows(envelopes, entry.value.workspace).want(entry.value.eventId);
+    } else if (entry.kind === "block") {
+      draft.rows(blocks, workspace).want(entry.value.id);
+    } else if (entry.kind === "acknowledgement") {
+      for (const offset of entry.value.offsets) draft.rows(messages, workspace).want(offset);
+    } else if (entry.kind === "topic_event") {
+      topicEvents.push(entry);
+      draft.rows(topics, workspace).want(entry.value.topic);
+      const stored = draft.rows(blocks, workspace);
+      for (const { id } of entry.value.blocks) stored.want(id);
+      for (const id of entry.value.fileIds) stored.want(id);
+    }
+  }
+  for (const { attribution, value } of topicEvents) {
+    const topic = await draft.rows(topics, attribution!.workspace).get(value.topic);
+    if (!topic) continue;
+    for (const id of [value.id, ...value.parents]) draft.rows(commits, topic.number).want(id);
+    draft.rows(nonces, topic.number).want(value.nonce);
+  }
+}
+
+/** Judges the caller to whom a record is attributed. */
+async function authorise(
+  broker: Broker,
+  draft: Draft,
+  entry: Entry,
+  capability: BrokerCapability,
+): Promise<Holder> {
+  const { tenant, head, now } = draft;
+  const caller = entry.attribution!;
+  const holder = await broker.conductors.ask(tenant, {
+    type: "resolve",
+    view: draft,
+    head,
+    caller,
+    now,
+  });
+  requireCapability(holder.authority, capability);
+  requireWithin(holder.authority, "workspaces", caller.workspace);
+  return holder;
+}
+
+function applyRegistry(broker: Broker, draft: Draft, entry: Entry<"registry">): Receipt {
+  try {
+    draft.head.registry_digest = broker.registries.from(entry.value).digest;
+  } catch (error) {
+    throw error instanceof RegistryError ? new Refusal("bad_request", error.message) : error;
+  }
+  const receipt = draft.store(entry);
+  // The registry decides what the roots of other domains may do.
+  draft.head.registry_offset = draft.head.keys_offset = receipt.offset;
+  return receipt;
+}

@@ -1,0 +1,71 @@
+/** Batches are not kept whole. They regenerate from their records, to the byte. */
+import { Refusal } from "../../protocol/errors.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import { encodeRecords, type LogRecord } from "../../protocol/log/record.ts";
+import type { SyncMessage } from "../../protocol/log/sync_message.ts";
+import { batches, type BatchRow, envelopeBodies, records } from "../../store/tables.ts";
+import type { View } from "../../store/view.ts";
+import { inRuns } from "../in_runs.ts";
+import { wholeBodies } from "../topic/regenerate.ts";
+
+const MAX_BATCHES = 512;
+
+/**
+ * The batches that end after an offset, a few megabytes at a time. They are as the store has them:
+ * it is for the receiver to check their hashes.
+ */
+export async function* readBatches(
+  view: View,
+  after: number,
+  upTo: number,
+): AsyncGenerator<SyncMessage[]> {
+  while (after < upTo) {
+    const rows = await view.rows(batches)
+      .select("AND last > ? AND last <= ? ORDER BY last LIMIT ?", [after, upTo, MAX_BATCHES]);
+    if (rows.length === 0) return;
+    for (const run of inRuns(rows, LIMITS.batchBytes)) {
+      yield await regenerate(view.fresh(), run);
+    }
+    after = rows.at(-1)!.last;
+  }
+}
+
+async function regenerate(view: View, rows: BatchRow[]): Promise<SyncMessage[]> {
+  const range = [rows[0].first, rows.at(-1)!.last];
+  const inRange = `AND "offset" BETWEEN ? AND ?`;
+  const found = new Map<number, LogRecord>();
+
+  const encoder = new TextEncoder();
+  const texts = view.rows(envelopeBodies);
+  for (const row of await texts.select(inRange, range)) {
+    const body = encoder.encode(row.body ?? await texts.bodyOf(row));
+    found.set(row.offset, { kind: "envelope", body });
+  }
+  const others = await view.rows(records).select(inRange, range);
+  const bodies = await wholeBodies(view, others);
+  others.forEach(({ offset, kind, attribution }, index) => {
+    found.set(offset, { kind, attribution: attribution ?? undefined, body: bodies[index] });
+  });
+
+  return rows.map((row) => {
+    const offsets = Array.from(
+      { length: row.last - row.first + 1 },
+      (_, index) => row.first + index,
+    );
+    return {
+      batch_id: row.batch_id,
+      source_node_id: row.node,
+      sequence_start: row.first,
+      sequence_end: row.last,
+      event_count: offsets.length,
+      events_hash: row.hash,
+      created_at_ms: row.created_at,
+      previous_batch_hash: row.previous_hash,
+      events: encodeRecords(offsets.map((offset) => found.get(offset) ?? lost(offset))),
+    };
+  });
+}
+
+function lost(offset: number): never {
+  throw new Refusal("offset_gone", `The store has no record at offset ${offset}.`, { offset });
+}

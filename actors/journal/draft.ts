@@ -1,0 +1,124 @@
+import { Buffer } from "node:buffer";
+import { hash } from "node:crypto";
+import { encodeRecords, type LogRecord } from "../../protocol/log/record.ts";
+import { batchIdOf, hashEvents, type HashOptions } from "../../protocol/log/sync_message.ts";
+import type { Reader, Statement } from "../../store/database.ts";
+import { type Head, writeHead } from "../../store/head.ts";
+import { batches, records } from "../../store/tables.ts";
+import { View } from "../../store/view.ts";
+import type { Note } from "../conductor/audit_notes.ts";
+import { INTEREST } from "../feed.ts";
+
+/** For hashing batches at the machine's speed. */
+export const NATIVE_HASH: HashOptions = { sha256: (bytes) => hash("sha256", bytes, "buffer") };
+
+/** Where a record lies in the log, and whether it was there already. */
+export interface Receipt {
+  offset: number;
+  duplicate: boolean;
+}
+
+/**
+ * A tenant as it will be after the next commit. The journal lends it to the actors that judge each
+ * record, and they change nothing else. So a failed commit leaves no trace, and no reader can see
+ * what is not yet durable.
+ *
+ * Whoever judges a write finishes every check before making any change.
+ */
+export class Draft extends View {
+  readonly head: Head;
+  /** The last offset that is already stored. */
+  readonly base: number;
+  /** The clock by which the open batch's records are judged. */
+  now: number;
+  /** The interests to announce after the commit. */
+  readonly touched = new Set<string>();
+  /** What to tell the auditor after the commit. */
+  readonly notes: Note[] = [];
+  #open: LogRecord[] = [];
+  #openBytes = 0;
+  readonly #statements: Statement[] = [];
+
+  constructor(reader: Reader, tenant: string, head: Head, now: number) {
+    super(reader, tenant);
+    this.head = head;
+    this.base = head.offset;
+    this.now = Math.max(now, head.created_at);
+  }
+
+  /** The size of the open batch's bodies. */
+  get openBytes(): number {
+    return this.#openBytes;
+  }
+
+  /** The offset at which the last sealed batch ends. */
+  get sealed(): number {
+    return this.head.offset - this.#open.length;
+  }
+
+  /** Gives a record the next offset. The caller stores its body. */
+  append(record: LogRecord): Receipt {
+    this.#open.push(record);
+    this.#openBytes += record.body.length;
+    return { offset: ++this.head.offset, duplicate: false };
+  }
+
+  /** Appends a record, and stores it with its body or with what that regenerates from. */
+  store(record: LogRecord, body: Uint8Array = record.body): Receipt {
+    const receipt = this.append(record);
+    const { kind, attribution = null } = record;
+    this.rows(records).put({ offset: receipt.offset, kind, attribution, size: body.length, body });
+    return receipt;
+  }
+
+  /** Whether the record at an offset was stored with just this body. */
+  async holds(offset: number, body: Uint8Array): Promise<boolean> {
+    const rows = this.rows(records);
+    const row = await rows.get(offset);
+    return row?.size === body.length && Buffer.compare(await rows.bodyOf(row), body) === 0;
+  }
+
+  /** Adds a statement to the commit, after the changes to rows. Rows do not show its effect. */
+  execute(statement: Statement): void {
+    this.#statements.push(statement);
+  }
+
+  /** Closes the open batch, if it has any records, and links it into the chain. */
+  seal(node: string, batchId: string = batchIdOf(node, this.sealed + 1)): void {
+    if (this.#open.length === 0) return;
+    const { head, now, sealed } = this;
+    const hash = hashEvents(
+      {
+        batch_id: batchId,
+        source_node_id: node,
+        sequence_start: sealed + 1,
+        sequence_end: head.offset,
+        created_at_ms: now,
+        previous_batch_hash: head.hash,
+      },
+      encodeRecords(this.#open),
+      NATIVE_HASH,
+    );
+    this.rows(batches).put({
+      first: sealed + 1,
+      last: head.offset,
+      batch_id: batchId,
+      node,
+      created_at: now,
+      previous_hash: head.hash,
+      hash,
+      size: this.#openBytes,
+    });
+    head.hash = hash;
+    head.created_at = now;
+    this.#open = [];
+    this.#openBytes = 0;
+    this.touched.add(INTEREST.log);
+  }
+
+  override *changes(): Generator<Statement> {
+    yield* super.changes();
+    yield* this.#statements;
+    if (this.head.offset > this.base) yield writeHead(this.tenant, this.head);
+  }
+}

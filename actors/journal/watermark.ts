@@ -1,0 +1,57 @@
+import { Refusal } from "../../protocol/errors.ts";
+import { followers } from "../../store/tables.ts";
+import { View } from "../../store/view.ts";
+import type { Broker } from "../broker.ts";
+import { INTEREST } from "../feed.ts";
+
+/** How long a write or a read waits for followers. */
+const PATIENCE_MS = 5000;
+
+/** How much of each log enough followers have stored. Nothing beyond that is acknowledged or shown. */
+export class Watermark {
+  readonly #broker: Broker;
+  readonly #needed: number;
+
+  constructor(broker: Broker, minFollowers: number) {
+    this.#broker = broker;
+    this.#needed = minFollowers;
+  }
+
+  /** The highest offset that may be shown; `Infinity` if no follower is needed. */
+  async of(tenant: string): Promise<number> {
+    if (this.#needed === 0) return Infinity;
+    const [last] = await new View(this.#broker.database, tenant).rows(followers)
+      .select(`ORDER BY "offset" DESC LIMIT 1 OFFSET ?`, [this.#needed - 1]);
+    return last?.offset ?? 0;
+  }
+
+  /** @throws {Refusal} `unavailable` if the followers do not store this offset in time. */
+  async reach(tenant: string, offset: number): Promise<void> {
+    if (this.#needed === 0) return;
+    const { feed, stopping } = this.#broker;
+    using watch = feed.watch(tenant, [INTEREST.log]);
+    const deadline = performance.now() + PATIENCE_MS;
+    while (await this.of(tenant) < offset) {
+      if (performance.now() >= deadline || stopping.aborted) {
+        throw new Refusal(
+          "unavailable",
+          `Fewer than ${this.#needed} followers have stored offset ${offset}; try again.`,
+        );
+      }
+      await watch.next(deadline - performance.now(), stopping);
+    }
+  }
+
+  /** Takes a follower's word that it has stored the log up to an offset. */
+  async acknowledge(tenant: string, keyId: string, offset: number): Promise<void> {
+    const { database, feed } = this.#broker;
+    let advanced = false;
+    await database.transact(`follower ${tenant} ${keyId}`, async (reader) => {
+      const view = new View(reader, tenant);
+      advanced = offset > ((await view.rows(followers).get(keyId))?.offset ?? 0);
+      if (advanced) view.rows(followers).put({ key_id: keyId, offset });
+      return view.changes().toArray();
+    });
+    if (advanced && this.#needed > 0) feed.announce(tenant);
+  }
+}

@@ -1,0 +1,42 @@
+/** A cursor is the last offset scanned and the epoch of the log that it was scanned in. */
+import { Refusal } from "../../protocol/errors.ts";
+import { epochOf, type Head } from "../../store/head.ts";
+import type { Access } from "../access.ts";
+
+/** Padded, so that cursors sort as text. */
+export function formatCursor(offset: number, head: Head): string {
+  return `${String(offset).padStart(16, "0")}_${String(epochOf(head)).padStart(4, "0")}`;
+}
+
+/**
+ * The offset to read after: from a cursor, a plain offset, `-1` or `now`.
+ *
+ * @throws {Refusal} `stale_epoch` if it points into history that a promotion abandoned.
+ */
+export function parseCursor(access: Access, text = "-1"): number {
+  if (text === "-1") return 0;
+  if (text === "now") return access.visible;
+  const [, digits, epoch] = /^(\d{1,16})(?:_(\d{1,9}))?$/.exec(text) ?? [];
+  const offset = Number(digits);
+  if (!Number.isSafeInteger(offset)) {
+    throw new Refusal(
+      "bad_request",
+      "offset must be a Stream-Next-Offset, a whole number, -1 or now.",
+    );
+  }
+  const { head, broker, tenant } = access;
+  const fork = head.forks[Number(epoch) - 1];
+  if (offset > fork) {
+    throw new Refusal(
+      "stale_epoch",
+      `A promotion abandoned what this cursor read after offset ${fork}; read again from there.`,
+      { offset: fork },
+    );
+  }
+  broker.requireEpoch(tenant, head, Number(epoch));
+  // A follower may merely be behind. On the leader, waiting would skip events in silence.
+  if (offset > head.offset && broker.leads(tenant)) {
+    throw new Refusal("bad_request", `offset is past the end of the log, which is ${head.offset}.`);
+  }
+  return offset;
+}

@@ -1,0 +1,48 @@
+import { formatTime } from "../../protocol/envelope/time.ts";
+import type { Access } from "../access.ts";
+import { formatCursor } from "./cursor.ts";
+import type { Filter } from "./filter.ts";
+import { type Budget, type Found, scan, textOf } from "./scan.ts";
+
+/** The most that one answer holds, beside a first envelope of any size. */
+export const PAGE: Budget = { count: 1000, bytes: 4 * 1024 * 1024 };
+
+/** Some envelopes in order, and where to go on from. */
+export interface Page {
+  count: number;
+  /** A JSON array. It is spliced from the stored text, so each envelope stays canonical. */
+  json: string;
+  scanned: number;
+  cursor: string;
+  upToDate: boolean;
+}
+
+/** The next envelopes after an offset; with `meta`, each in an object that says where it lies. */
+export async function readPage(
+  access: Access,
+  filter: Filter,
+  after: number,
+  meta: boolean,
+): Promise<Page> {
+  const { view, head, visible } = access;
+  const { rows, scanned } = await scan(view, filter, after, visible, PAGE);
+  const items: string[] = [];
+  for (const row of rows) {
+    const text = row.body ?? await textOf(view, row);
+    items.push(meta ? withMeta(row, text) : text);
+  }
+  const cursor = formatCursor(scanned, head);
+  return {
+    count: rows.length,
+    json: `[${items.join()}]`,
+    scanned,
+    cursor,
+    upToDate: scanned >= visible,
+  };
+}
+
+/** A subject holds nothing that JSON would escape. */
+function withMeta({ offset, accepted_at, subject }: Found, text: string): string {
+  const time = formatTime(accepted_at);
+  return `{"offset":${offset},"accepted_at":"${time}","subject":"${subject}","envelope":${text}}`;
+}

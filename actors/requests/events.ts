@@ -1,0 +1,81 @@
+/** Reading envelopes: a page, the next page when there is one, or all of them as they come. */
+import type { Access } from "../access.ts";
+import { parseCursor } from "../reader/cursor.ts";
+import { Filter } from "../reader/filter.ts";
+import { follow, type Subscription } from "../reader/live.ts";
+import { type Page, readPage } from "../reader/page.ts";
+import { beforeLatest } from "../reader/scan.ts";
+
+/** Which envelopes to read. */
+export interface EventQuery {
+  workspace: string;
+  subject?: string;
+  /** Where to start: after a cursor, or at the latest so many. */
+  offset?: string;
+  last?: number;
+  meta?: boolean;
+}
+
+/** A reader's place among the envelopes that it asked for. */
+export class EventReader implements Subscription<Page> {
+  readonly filter: Filter;
+  readonly #meta: boolean;
+  #after: number;
+  #saidUpToDate = false;
+
+  private constructor(filter: Filter, after: number, meta: boolean) {
+    this.filter = filter;
+    this.#after = after;
+    this.#meta = meta;
+  }
+
+  static async open(access: Access, query: EventQuery): Promise<EventReader> {
+    const { workspace, subject, offset, last, meta = false } = query;
+    access.require("event.read", workspace);
+    const filter = Filter.within(access.authority, workspace, subject);
+    let after = parseCursor(access, offset);
+    if (last !== undefined) {
+      after = Math.max(after, await beforeLatest(access.view, filter, access.visible, last));
+    }
+    return new EventReader(filter, after, meta);
+  }
+
+  get interests(): string[] {
+    return this.filter.interests;
+  }
+
+  async next(access: Access): Promise<Page> {
+    const page = await readPage(access, this.filter, this.#after, this.#meta);
+    this.#after = page.scanned;
+    return page;
+  }
+
+  /** The next page that has anything in it; or, when the time is up, an empty one. */
+  async wait(access: Access, waitMs: number, signal: AbortSignal): Promise<Page> {
+    const found = await access.poll(
+      this.interests,
+      waitMs,
+      signal,
+      async (renewed, lookAgainIn) => {
+        const page = await this.next(renewed);
+        if (!page.upToDate) lookAgainIn(0);
+        return page.count > 0 ? page : undefined;
+      },
+    );
+    return found ?? await this.next(await access.renew());
+  }
+
+  /** Every page from here on. While nothing matches, an empty one now and then moves the cursor. */
+  async *stream(access: Access, signal: AbortSignal): AsyncGenerator<Page> {
+    for await (const pages of follow(access, [this], signal)) {
+      yield pages[0] ?? await this.next(await access.renew());
+    }
+  }
+
+  async advance(access: Access): Promise<{ items: Page[]; more: boolean }> {
+    const page = await this.next(access);
+    const nothingNew = page.count === 0 && page.upToDate && this.#saidUpToDate;
+    this.#saidUpToDate = page.upToDate;
+    return { items: nothingNew ? [] : [page], more: !page.upToDate };
+  }
+}

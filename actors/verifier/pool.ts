@@ -1,0 +1,144 @@
+import { Refusal } from "../../protocol/errors.ts";
+import type { LogRecord } from "../../protocol/log/record.ts";
+import { Thread } from "../../store/thread.ts";
+import type { NamedRegistry } from "../registries.ts";
+import { type Entry, isRejection, type Rejection } from "./entry.ts";
+import { pack } from "./pack.ts";
+import type { Task, TaskResult } from "./worker.ts";
+
+/** A job is long enough to be worth a message, and short enough not to keep others waiting. */
+const JOB = { records: 64, bytes: 256 * 1024 };
+
+/** With a job in hand and one waiting, a worker never idles while the main thread is busy. */
+const JOBS_PER_WORKER = 2;
+
+const MAX_WAITING_TASKS = 8192;
+
+/** What a request's records are checked against. */
+export interface VerifyContext {
+  tenant?: string;
+  registry: NamedRegistry;
+  /** The public keys with these ids, as far as the tenant has them. */
+  findKeys(tenant: string, keyIds: string[]): Promise<Map<string, Uint8Array>>;
+}
+
+interface Waiting {
+  task: Task;
+  result: PromiseWithResolvers<TaskResult>;
+}
+
+/** Spreads the checks of check.ts, which are most of a broker's work, over the cores. */
+export class VerifierPool {
+  readonly #threads: Thread<Task[], TaskResult[]>[];
+  /** Requests that fit in one job do not wait behind those that need many. */
+  readonly #small: Waiting[] = [];
+  readonly #bulk: Waiting[] = [];
+  #bulkTurn = false;
+
+  constructor(size: number) {
+    const start = () => new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
+    this.#threads = Array.from({ length: size }, () => new Thread(start));
+  }
+
+  /** Checks each record. The results are in the same order. */
+  async verify(records: LogRecord[], context: VerifyContext): Promise<(Entry | Rejection)[]> {
+    if (this.#small.length + this.#bulk.length >= MAX_WAITING_TASKS) {
+      throw new Refusal("overloaded", "Too many signatures are waiting to be checked; try again.");
+    }
+    const parts = [...inJobs(records)];
+    const queue = parts.length > 1 ? this.#bulk : this.#small;
+    return (await Promise.all(parts.map((part) => this.#verify(part, context, queue)))).flat();
+  }
+
+  stop(): void {
+    for (const { result } of [...this.#small.splice(0), ...this.#bulk.splice(0)]) {
+      result.reject(failed());
+    }
+    for (const thread of this.#threads) thread.stop();
+  }
+
+  /** A worker is first asked with no more than the records, and then again with what it lacked. */
+  async #verify(records: LogRecord[], context: VerifyContext, queue: Waiting[]) {
+    const { digest, registry: { source } } = context.registry;
+    const task: Task = { records, tenant: context.tenant, registry: digest };
+    const results = await this.#run(task, queue) ??
+      (await this.#run({ ...task, source }, this.#small))!;
+
+    const strangers = results.map(strangerIn);
+    if (!strangers.some(Boolean)) return results;
+    const keys = new Map<string, Uint8Array>();
+    const byTenant = Map.groupBy(strangers.filter((one) => !!one), ({ tenant }) => tenant);
+    for (const [tenant, ofTenant] of byTenant) {
+      const found = await context.findKeys(tenant, ofTenant.map(({ keyId }) => keyId));
+      for (const [keyId, key] of found) keys.set(`${tenant} ${keyId}`, key);
+    }
+    if (keys.size === 0) return results;
+    const again = records.filter((_, index) => strangers[index]);
+    const second = (await this.#run({ ...task, records: again, source, keys }, this.#small))!;
+    return results.map((checked, index) => strangers[index] ? second.shift()! : checked);
+  }
+
+  #run(task: Task, queue: Waiting[]): Promise<TaskResult> {
+    const result = Promise.withResolvers<TaskResult>();
+    queue.push({ task, result });
+    this.#dispatch();
+    return result.promise;
+  }
+
+  #dispatch(): void {
+    while (this.#small.length + this.#bulk.length > 0) {
+      const thread = this.#threads.reduce((best, next) => next.load < best.load ? next : best);
+      if (thread.load >= JOBS_PER_WORKER) return;
+      this.#send(thread, this.#nextJob());
+    }
+  }
+
+  /** Takes turns between one bulk task and as many small ones as make a job. */
+  #nextJob(): Waiting[] {
+    this.#bulkTurn = this.#bulk.length > 0 && (this.#small.length === 0 || !this.#bulkTurn);
+    if (this.#bulkTurn) return this.#bulk.splice(0, 1);
+    const [job] = inJobs(this.#small, ({ task }) => task.records);
+    return this.#small.splice(0, job.length);
+  }
+
+  async #send(thread: Thread<Task[], TaskResult[]>, job: Waiting[]): Promise<void> {
+    const tasks = job.map(({ task }) => ({
+      ...task,
+      records: task.records.map((record) => ({ ...record })),
+    }));
+    try {
+      const results = await thread.run(tasks, [pack(tasks.flatMap((task) => task.records))]);
+      job.forEach(({ result }, index) => result.resolve(results[index]));
+    } catch (cause) {
+      for (const { result } of job) result.reject(failed(cause));
+    }
+    this.#dispatch();
+  }
+}
+
+/** Cuts a list into runs that hold about a job's worth of records. */
+function* inJobs<T>(
+  items: T[],
+  recordsOf: (item: T) => LogRecord[] = (item) => [item as LogRecord],
+): Generator<T[]> {
+  for (let start = 0, end = 0; start < items.length; start = end) {
+    let [count, bytes] = [0, 0];
+    while (end < items.length && count < JOB.records && bytes < JOB.bytes) {
+      for (const { body } of recordsOf(items[end++])) {
+        [count, bytes] = [count + 1, bytes + body.length];
+      }
+    }
+    yield items.slice(start, end);
+  }
+}
+
+/** The signer of a record that failed only because the worker did not have that key. */
+function strangerIn(checked: Entry | Rejection): { tenant: string; keyId: string } | undefined {
+  if (!isRejection(checked) || checked.problem.code !== "unresolvable_delegation") return undefined;
+  const { tenant, keyId } = checked.suspect ?? {};
+  return tenant && keyId ? { tenant, keyId } : undefined;
+}
+
+function failed(cause?: unknown): Refusal {
+  return new Refusal("unavailable", "The records could not be checked; try again.", { cause });
+}

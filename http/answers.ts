@@ -1,0 +1,90 @@
+/** The forms that answers take. */
+import { Buffer } from "node:buffer";
+import type { Receipt } from "../actors/journal/draft.ts";
+import type { Refusal } from "../protocol/errors.ts";
+import type { Call } from "./call.ts";
+
+export const JSON_TYPE = "application/json";
+export const NDJSON_TYPE = "application/x-ndjson";
+export const BINARY_TYPE = "application/octet-stream";
+
+const encoder = new TextEncoder();
+
+export function text(
+  type: string,
+  body: string | null,
+  status = 200,
+  headers?: Record<string, string>,
+): Response {
+  return new Response(body, { status, headers: { "Content-Type": type, ...headers } });
+}
+
+export function json(value: unknown, status = 200): Response {
+  return text(JSON_TYPE, JSON.stringify(value), status);
+}
+
+/** 201 with the offset, or 200 for a repeat. */
+export function recorded({ offset, duplicate }: Receipt): Response {
+  return json({ offset }, duplicate ? 200 : 201);
+}
+
+export function problem(refusal: Refusal): Response {
+  const response = text("application/problem+json", JSON.stringify(refusal), refusal.status);
+  if (refusal.retryable) response.headers.set("Retry-After", "1");
+  if (refusal.status === 401) response.headers.set("WWW-Authenticate", "Bearer");
+  return response;
+}
+
+/**
+ * Streams chunks at the reader's pace. If making them fails, the connection is broken off, so that
+ * a part can never pass for the whole.
+ *
+ * @param cancel Called if the reader goes away.
+ */
+export function streamed(
+  type: string,
+  chunks: AsyncIterable<Uint8Array | string>,
+  cancel?: AbortController,
+): Response {
+  const iterator = chunks[Symbol.asyncIterator]();
+  const body = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      const { value, done } = await iterator.next();
+      if (done) controller.close();
+      else controller.enqueue(typeof value === "string" ? encoder.encode(value) : value);
+    },
+    async cancel() {
+      cancel?.abort();
+      await iterator.return?.();
+    },
+  }, { highWaterMark: 0 });
+  // Compression and proxies' buffers would hold events back.
+  const headers = {
+    "Content-Type": type,
+    "Cache-Control": "no-store, no-transform",
+    "X-Accel-Buffering": "no",
+  };
+  return new Response(body, { headers });
+}
+
+/** The two forms of a value that can travel as bytes. */
+export interface Forms<Item> {
+  binary(item: Item): Uint8Array;
+  readable(item: Item): unknown;
+}
+
+/** Streams pages of values: back to back if `Accept` asks for bytes, and otherwise as NDJSON. */
+export function listed<Item>(
+  call: Call,
+  pages: AsyncIterable<Item[]> | Iterable<Item[]>,
+  forms: Forms<Item>,
+): Response {
+  const binary = call.mentions("accept", BINARY_TYPE);
+  async function* chunks() {
+    for await (const page of pages) {
+      if (binary) yield Buffer.concat(page.map(forms.binary));
+      else for (const item of page) yield `${JSON.stringify(forms.readable(item))}\n`;
+    }
+  }
+  return streamed(binary ? BINARY_TYPE : NDJSON_TYPE, chunks());
+}

@@ -1,0 +1,69 @@
+import type { Broker } from "../actors/broker.ts";
+import { refused } from "../actors/conductor/audit_notes.ts";
+import { isIdentifier } from "../protocol/envelope/identifier.ts";
+import { Refusal } from "../protocol/errors.ts";
+import { problem } from "./answers.ts";
+import { BodyBudget } from "./body.ts";
+import { Call, EPOCH_HEADER } from "./call.ts";
+import { Cors } from "./cors.ts";
+import { createDispatch, type Dispatch } from "./oak.ts";
+import { ROUTES } from "./routes/mod.ts";
+
+/** Answers HTTP requests. It fits `Deno.serve`. */
+export type Handler = (request: Request) => Promise<Response>;
+
+/** How a broker appears over HTTP. */
+export interface HttpOptions {
+  /** The origins whose pages may call it. */
+  cors?: readonly string[];
+}
+
+export async function createHandler(broker: Broker, options: HttpOptions = {}): Promise<Handler> {
+  const cors = new Cors(options.cors ?? []);
+  const budget = new BodyBudget();
+  const dispatch = await createDispatch<Call>(ROUTES.map(({ method, path, handle }) => ({
+    method,
+    path,
+    handle: (call, params) => handle(Object.assign(call, { params })),
+  })));
+
+  return async (request) => {
+    using call = new Call(broker, budget, request);
+    const response = cors.preflight(request) ??
+      await route(dispatch, call).catch((error) => problem(asRefusal(call, error)));
+    if (call.epoch) response.headers.set(EPOCH_HEADER, String(call.epoch));
+    cors.decorate(request, response);
+    return response;
+  };
+}
+
+async function route(dispatch: Dispatch<Call>, call: Call): Promise<Response> {
+  const answer = await dispatch(call.request, call);
+  if (answer instanceof Response) return answer;
+  if (answer.length === 0) {
+    throw new Refusal("not_found", "There is no such route; see /openapi.json.");
+  }
+  const allowed = [...new Set(answer)].join(", ");
+  const response = problem(new Refusal("method_not_allowed", `This path takes ${allowed}.`));
+  response.headers.set("Allow", allowed);
+  return response;
+}
+
+/** Also puts a caller's lack of authority in the audit trail, and a fault of the broker in the log. */
+function asRefusal({ broker, params, caller }: Call, error: unknown): Refusal {
+  if (!(error instanceof Refusal)) {
+    broker.log.error("A request failed", { error });
+    return new Refusal("unavailable", "The broker failed at this request; try again.");
+  }
+  const { tenant, workspace } = params;
+  const lacksAuthority = (error.status === 401 || error.status === 403) &&
+    error.code !== "unauthenticated";
+  if (lacksAuthority && isIdentifier(tenant)) {
+    const suspect = {
+      workspace: isIdentifier(workspace) ? workspace : undefined,
+      keyId: caller?.keyId,
+    };
+    broker.auditor.note(tenant, [refused(error.toJSON(), suspect, caller !== undefined)]);
+  }
+  return error;
+}

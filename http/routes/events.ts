@@ -1,0 +1,101 @@
+/** Publishing envelopes, and reading them by the Durable Streams protocol. */
+import { z } from "zod";
+import { publishEnvelopes } from "../../actors/journal/intake.ts";
+import { formatCursor } from "../../actors/reader/cursor.ts";
+import { PAGE, type Page } from "../../actors/reader/page.ts";
+import { EventReader } from "../../actors/requests/events.ts";
+import { Refusal } from "../../protocol/errors.ts";
+import { LIMITS } from "../../protocol/limits.ts";
+import { json, JSON_TYPE, NDJSON_TYPE, streamed, text } from "../answers.ts";
+import { splitLines } from "../body.ts";
+import { guarded, open, type Route, W } from "../route.ts";
+import { LONG_POLL_MS, wholeNumber } from "../shapes.ts";
+
+const READ_QUERY = z.object({
+  offset: z.string().optional(),
+  subject: z.string().min(1).optional(),
+  last: wholeNumber(1, PAGE.count).optional(),
+  meta: z.stringbool().optional(),
+  live: z.enum(["long-poll", "sse"]).optional(),
+  cursor: z.string().optional(),
+});
+
+export const EVENT_ROUTES: Route[] = [
+  open({
+    method: "POST",
+    path: "/v1/events",
+    summary: "Publish one envelope, or many as NDJSON",
+    needs: "signature",
+    body: "bytes",
+  }, async (call) => {
+    if (call.mentions("content-type", "ndjson")) {
+      const results = await publishEnvelopes(call.broker, splitLines(await call.bytes()));
+      return text(NDJSON_TYPE, results.map((result) => `${JSON.stringify(result)}\n`).join(""));
+    }
+    const [result] = await publishEnvelopes(call.broker, [await call.bytes(LIMITS.envelopeBytes)]);
+    if (result instanceof Refusal) throw result;
+    return json(result, result.offset === undefined ? 202 : result.duplicate ? 200 : 201);
+  }),
+
+  guarded({
+    method: "HEAD",
+    path: `${W}/events`,
+    summary: "Find the end of the log",
+    needs: ["event.read"],
+  }, ({ call, access }) => {
+    access.require("event.read", call.workspace);
+    const headers = { "Stream-Next-Offset": formatCursor(access.visible, access.head) };
+    return Promise.resolve(text(JSON_TYPE, null, 200, headers));
+  }),
+
+  guarded({
+    method: "GET",
+    path: `${W}/events`,
+    summary: "Read envelopes: a page, by long-poll, or as server-sent events",
+    needs: ["event.read"],
+    query: READ_QUERY,
+  }, async ({ call, access, query }) => {
+    const reader = await EventReader.open(access, { ...query, workspace: call.workspace });
+    if (query.live === "sse") {
+      const cancel = new AbortController();
+      const events = serverSentEvents(reader.stream(access, cancel.signal), query.cursor);
+      return streamed("text/event-stream", events, cancel);
+    }
+    const page =
+      await (query.live ? reader.wait(access, LONG_POLL_MS, call.signal) : reader.next(access));
+    const headers = {
+      "Stream-Next-Offset": page.cursor,
+      ...page.upToDate && { "Stream-Up-To-Date": "true" },
+      ...query.live && { "Stream-Cursor": cacheCursor(query.cursor) },
+    };
+    const timedOut = query.live && page.count === 0;
+    return text(JSON_TYPE, timedOut ? null : page.json, timedOut ? 204 : 200, headers);
+  }),
+];
+
+async function* serverSentEvents(
+  pages: AsyncIterable<Page>,
+  cursor?: string,
+): AsyncGenerator<string> {
+  try {
+    for await (const page of pages) {
+      const control = JSON.stringify({
+        streamNextOffset: page.cursor,
+        streamCursor: cacheCursor(cursor),
+        upToDate: page.upToDate || undefined,
+      });
+      // Canonical JSON has no line breaks, so a page is one line of data.
+      const data = page.count > 0 ? `event: data\ndata: ${page.json}\n\n` : "";
+      yield `${data}event: control\ndata: ${control}\n\n`;
+    }
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    yield `event: error\ndata: ${JSON.stringify(error)}\n\n`;
+  }
+}
+
+/** Clients echo this. It always grows, so that no cache can answer two polls alike. */
+function cacheCursor(echoed = ""): string {
+  const previous = /^\d{1,15}$/.test(echoed) ? Number(echoed) : 0;
+  return String(Math.max(Math.floor(Date.now() / LONG_POLL_MS), previous + 1));
+}

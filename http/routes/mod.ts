@@ -1,0 +1,21 @@
+import type { Route } from "../route.ts";
+import { BLOCK_ROUTES } from "./blocks.ts";
+import { CONSUMER_ROUTES } from "./consumers.ts";
+import { EVENT_ROUTES } from "./events.ts";
+import { KEY_ROUTES } from "./keys.ts";
+import { LOG_ROUTES } from "./log.ts";
+import { PUBLIC_ROUTES } from "./public.ts";
+import { SUBSCRIBE_ROUTE } from "./subscribe.ts";
+import { TOPIC_ROUTES } from "./topics.ts";
+
+/** Every route that a broker has. */
+export const ROUTES: readonly Route[] = [
+  ...EVENT_ROUTES,
+  SUBSCRIBE_ROUTE,
+  ...CONSUMER_ROUTES,
+  ...TOPIC_ROUTES,
+  ...BLOCK_ROUTES,
+  ...KEY_ROUTES,
+  ...LOG_ROUTES,
+  ...PUBLIC_ROUTES,
+];

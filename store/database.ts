@@ -1,0 +1,41 @@
+/** What a column holds. Integers stay below 2^53. */
+export type Value = string | number | Uint8Array | null;
+
+/** SQL that both SQLite and Postgres understand, with `?` for each parameter. */
+export interface Statement {
+  sql: string;
+  params: Value[];
+}
+
+/** Somewhere to read committed rows from. */
+export interface Reader {
+  all<Row>(sql: string, params: Value[]): Promise<Row[]>;
+}
+
+/** All that a driver provides. The queries themselves are written once, above it. */
+export interface Database extends Reader {
+  /**
+   * Takes the named lock, lets `decide` read, and commits the statements that it returns as one.
+   * Resolves only when they are on disk.
+   *
+   * @throws {Refusal} `unavailable` if the store fails; the commit may or may not have happened.
+   */
+  transact(lock: string, decide: (reader: Reader) => Promise<Statement[]>): Promise<void>;
+  close(): Promise<void>;
+}
+
+/** `(?, ?, ?)` for a count of three. */
+export function placeholders(count: number): string {
+  return `(${"?, ".repeat(count - 1)}?)`;
+}
+
+/**
+ * Cuts a list into pieces whose sizes are powers of two, so that statements come in a few sizes
+ * and each is prepared once.
+ */
+export function* inPieces<T>(items: readonly T[], largest = 512): Generator<T[]> {
+  for (let start = 0, size = largest; start < items.length; start += size) {
+    while (size > items.length - start) size /= 2;
+    yield items.slice(start, start + size);
+  }
+}

@@ -1,0 +1,117 @@
+import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
+import { Refusal } from "../../protocol/errors.ts";
+import type { Database, Reader, Statement, Value } from "../database.ts";
+import { type Dialect, MIGRATIONS, pendingMigrations } from "../migrations.ts";
+import { Thread } from "../thread.ts";
+import { Connection } from "./connection.ts";
+import type { WriterJob } from "./writer.ts";
+
+const DIALECT: Dialect = { text: "TEXT", bytes: "BLOB", compact: "WITHOUT ROWID" };
+
+/** Reads are synchronous. After this much of them, other requests get a turn. */
+const TURN_MS = 2;
+
+/** The name of the database within a data folder. */
+export const DATABASE_FILE = "countersign.db";
+
+/**
+ * Opens the store in a folder, making both if need be.
+ *
+ * @throws {Error} If another process has it open, or a newer Countersign wrote it.
+ */
+export function openSqlite(folder: string): Database {
+  using undo = new DisposableStack();
+  Deno.mkdirSync(folder, { recursive: true, mode: 0o700 });
+  const lock = undo.use(createPrivate(join(folder, "lock")));
+  if (!lock.tryLockSync(true)) {
+    throw new Error(
+      `Another process is using ${folder}. Stop it, or choose another --data folder.`,
+    );
+  }
+  const path = join(folder, DATABASE_FILE);
+  // SQLite gives its other files the mode of this one.
+  createPrivate(path).close();
+  const connection = new Connection(path);
+  undo.defer(() => connection.database.close());
+  migrate(connection);
+  return new Sqlite(path, connection, undo.move());
+}
+
+function createPrivate(path: string): Deno.FsFile {
+  return Deno.openSync(path, { create: true, write: true, mode: 0o600 });
+}
+
+function migrate(connection: Connection): void {
+  const { database } = connection;
+  const version = database.prepare("PRAGMA user_version").get()!.user_version as number;
+  const steps = pendingMigrations(version, DIALECT);
+  database.exec("PRAGMA page_size = 8192; PRAGMA journal_mode = WAL");
+  if (steps.length > 0) {
+    connection.atomically(() => {
+      for (const step of steps) database.exec(step);
+      database.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
+    });
+  }
+  // A killed process may have left a commit that was written but never synced. It is readable now,
+  // and could be acknowledged as a duplicate, so it must be durable first.
+  database.exec("PRAGMA wal_checkpoint(PASSIVE)");
+}
+
+class Sqlite implements Database {
+  readonly #path: string;
+  readonly #connection: Connection;
+  readonly #resources: DisposableStack;
+  readonly #writer = new Thread<WriterJob, void>(() =>
+    new Worker(new URL("./writer.ts", import.meta.url), { type: "module" })
+  );
+  /** The end of the queue for each lock. No other process can have the folder. */
+  readonly #locks = new Map<string, Promise<unknown>>();
+  #readingMs = 0;
+
+  constructor(path: string, connection: Connection, resources: DisposableStack) {
+    this.#path = path;
+    this.#connection = connection;
+    this.#resources = resources;
+  }
+
+  async all<Row>(sql: string, params: Value[]): Promise<Row[]> {
+    if (this.#readingMs > TURN_MS) {
+      this.#readingMs = 0;
+      await setImmediate();
+    }
+    const start = performance.now();
+    try {
+      return this.#connection.prepare(sql).all(...params) as Row[];
+    } catch (cause) {
+      throw unavailable("read", cause as Error);
+    } finally {
+      this.#readingMs += performance.now() - start;
+    }
+  }
+
+  transact(lock: string, decide: (reader: Reader) => Promise<Statement[]>): Promise<void> {
+    const commit = async () => {
+      const statements = await decide(this);
+      if (statements.length === 0) return;
+      await this.#writer.run({ path: this.#path, statements }).catch((cause) => {
+        throw unavailable("written", cause);
+      });
+    };
+    const done = this.#locks.get(lock)?.then(commit) ?? commit();
+    const release = () => this.#locks.get(lock) === released && this.#locks.delete(lock);
+    const released: Promise<unknown> = done.then(release, release);
+    this.#locks.set(lock, released);
+    return done;
+  }
+
+  async close(): Promise<void> {
+    using _resources = this.#resources;
+    await Promise.all(this.#locks.values());
+    await this.#writer.run({ path: this.#path }).finally(() => this.#writer.stop());
+  }
+}
+
+function unavailable(verb: string, cause: Error): Refusal {
+  return new Refusal("unavailable", `The store cannot be ${verb}: ${cause.message}.`, { cause });
+}

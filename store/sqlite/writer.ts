@@ -1,0 +1,28 @@
+/** The thread that writes to SQLite, so that no fsync holds up the one that serves requests. */
+import type { Statement } from "../database.ts";
+import { answer } from "../thread.ts";
+import { Connection } from "./connection.ts";
+
+/** Statements to commit as one; with none, the file is closed. */
+export interface WriterJob {
+  path: string;
+  statements?: Statement[];
+}
+
+let connection: Connection | undefined;
+
+answer(({ path, statements }: WriterJob) => {
+  if (!statements) return { value: connection?.database.close() };
+  const open = connection ??= connect(path);
+  open.atomically(() => {
+    for (const { sql, params } of statements) open.prepare(sql).run(...params);
+  });
+  return { value: undefined };
+});
+
+function connect(path: string): Connection {
+  const opened = new Connection(path);
+  // Index pages are rewritten by batch after batch; a longer WAL copies each of them home less often.
+  opened.database.exec("PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864");
+  return opened;
+}
