@@ -35,8 +35,7 @@ export async function writeCredential<T extends object>(
     await Deno.remove(path);
     throw error;
   }
-  await new Blob([JSON.stringify(credential, null, 2), "\n"]).stream()
-    .pipeTo(file.writable, { preventClose: true });
+  await Deno.writeTextFile(path, `${JSON.stringify(credential, null, 2)}\n`);
   await file.sync();
   return credential;
 }
