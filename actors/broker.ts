@@ -18,6 +18,7 @@ import type { Logger } from "./logger.ts";
 import { NodeKey } from "./node_key.ts";
 import { Registries } from "./registries.ts";
 import { Topic, type TopicMessage } from "./topic/mod.ts";
+import type { Entry } from "./verifier/entry.ts";
 import { VerifierPool } from "./verifier/pool.ts";
 
 /** How a broker behaves, whatever it is stored in and served by. */
@@ -35,6 +36,13 @@ export interface BrokerOptions {
   log?: Logger;
   /** Milliseconds since 1970. */
   clock?: () => number;
+}
+
+/** A part that only some brokers run, such as the bridge to NATS. */
+export interface Extension {
+  /** Local policy on new envelopes. A replay never asks it. */
+  screen?(entry: Entry<"envelope">): Refusal | undefined;
+  close(): Promise<void>;
 }
 
 /** The actors over one store, and the services that they share. */
@@ -56,6 +64,8 @@ export class Broker {
   readonly tokens: Authenticator = new Authenticator(this);
   readonly auditor: Auditor = new Auditor(this);
   readonly watermark: Watermark;
+  /** Closed with the broker, before its actors stop. */
+  readonly extensions: Extension[] = [];
   readonly #stop = new AbortController();
 
   private constructor(database: Database, node: NodeKey, options: BrokerOptions) {
@@ -121,6 +131,7 @@ export class Broker {
   /** Finishes what was accepted, then closes the store. */
   async close(): Promise<void> {
     this.drain();
+    await Promise.all(this.extensions.map((extension) => extension.close()));
     await this.consumers.stop();
     await this.auditor.flush();
     // The journals go first, since they ask the others.

@@ -119,6 +119,12 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     ) ${compact};
     CREATE INDEX leases_by_due ON leases (tenant, consumer, due_at, "offset");
 
+    CREATE TABLE bridges (
+      tenant ${text}, name ${text}, holder ${text}, held_until BIGINT NOT NULL,
+      claimed BIGINT NOT NULL, published BIGINT NOT NULL,
+      PRIMARY KEY (tenant, name)
+    ) ${compact};
+
     CREATE TABLE followers (
       tenant ${text}, key_id ${text}, "offset" BIGINT NOT NULL, PRIMARY KEY (tenant, key_id)
     ) ${compact};

@@ -47,8 +47,14 @@ interface Judged {
 /** As {@linkcode publishEnvelopes}, but leaves refusals out of the audit trail. */
 export async function appendEnvelopes(broker: Broker, bodies: Uint8Array[]): Promise<Judged[]> {
   const checked = await verify(broker, bodies.map((body) => ({ kind: "envelope", body })));
-  const entries = checked.filter((one) => !isRejection(one)) as Entry<"envelope">[];
   const verdicts = new Map<Entry, Verdict>();
+  const entries: Entry<"envelope">[] = [];
+  for (const entry of checked as (Entry<"envelope"> | Rejection)[]) {
+    if (isRejection(entry)) continue;
+    const refusal = broker.extensions.map((extension) => extension.screen?.(entry)).find(Boolean);
+    if (refusal) verdicts.set(entry, refusal);
+    else entries.push(entry);
+  }
   await Promise.all(
     Map.groupBy(entries, ({ value }) => value.tenant).entries().map(async ([tenant, ofTenant]) => {
       const judged = await append(broker, tenant, ofTenant.map((entry) => [entry]));
