@@ -32,6 +32,9 @@ export interface Message {
   envelope: Envelope;
 }
 
+/** Which delivery of which message. One that has since passed to another worker is left alone. */
+export type Lease = Pick<Message, "offset" | "delivery">;
+
 type Options = Pick<RequestOptions, "signal" | "giveUpMs">;
 
 /** A named, durable position in a workspace, which any number of workers may share. */
@@ -70,18 +73,18 @@ export class Consumer {
   }
 
   /** Marks messages done, for good. */
-  async ack(offsets: number[], options?: Options): Promise<void> {
-    await this.#post("ack", { offsets }, options);
+  async ack(messages: Lease[], options?: Options): Promise<void> {
+    await this.#post("ack", { offsets: messages.map(({ offset }) => offset) }, options);
   }
 
   /** Hands messages back, to be delivered again after `delayMs`. */
-  async nak(offsets: number[], options: Options & { delayMs?: number } = {}): Promise<void> {
-    await this.#post("nak", { offsets, delay_ms: options.delayMs }, options);
+  async nak(messages: Lease[], options: Options & { delayMs?: number } = {}): Promise<void> {
+    await this.#post("nak", { ...leases(messages), delay_ms: options.delayMs }, options);
   }
 
   /** Starts the leases of messages afresh. */
-  async extend(offsets: number[], options?: Options): Promise<void> {
-    await this.#post("extend", { offsets }, options);
+  async extend(messages: Lease[], options?: Options): Promise<void> {
+    await this.#post("extend", leases(messages), options);
   }
 
   /** Puts parked messages back in the queue. */
@@ -104,4 +107,11 @@ export class Consumer {
   #post<T>(action: string, json: object, options?: Options): Promise<T> {
     return this.#connection.json("POST", `${this.#path}/${action}`, { ...options, json });
   }
+}
+
+function leases(messages: Lease[]): { offsets: number[]; deliveries: number[] } {
+  return {
+    offsets: messages.map(({ offset }) => offset),
+    deliveries: messages.map(({ delivery }) => delivery),
+  };
 }

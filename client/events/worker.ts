@@ -50,8 +50,7 @@ export async function work(
       leased.delete(message);
     }
     const delayMs = signal.aborted ? 0 : retryDelayMs ?? Math.ceil(backoffMs(message.delivery - 1));
-    const offsets = [message.offset];
-    await (succeeded ? consumer.ack(offsets) : consumer.nak(offsets, { delayMs }))
+    await (succeeded ? consumer.ack([message]) : consumer.nak([message], { delayMs }))
       .catch((error) => onError(error, message));
   }
 
@@ -61,7 +60,7 @@ export async function work(
       // One extension in three may be lost.
       await sleep(Math.min(ackWaitMs / 3, PULL_WAIT_MS), finished.signal);
       if (leased.size === 0) continue;
-      await consumer.extend([...leased].map(({ offset }) => offset), patience)
+      await consumer.extend([...leased], patience)
         .catch((error) => isRetryable(error) || Promise.reject(error));
     }
   }
