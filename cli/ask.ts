@@ -79,7 +79,7 @@ async function ask(
     fields: { thread_id: thread, source_agent_id: options.agent },
   };
   const reply = question === undefined ? "--allow (or --deny)" : "--text ANSWER";
-  note(`Waiting for: countersign answer ${interaction_id} -w ${workspace} -t ${thread} ${reply}`);
+  note(`To reply: countersign answer ${interaction_id} -w ${workspace} -t ${thread} ${reply}`);
 
   if (question !== undefined) {
     const asking = { interaction_id, question, options: options.option };

@@ -26,7 +26,6 @@ interface PublishOptions extends WorkspaceOptions {
   thread: string;
   agent?: string;
   to?: string;
-  id?: string;
   ttl?: number;
   fields?: JsonObject;
 }
@@ -51,7 +50,6 @@ export function publishCommand(): Command {
     .addOption(threadOption("the thread").default("main"))
     .addOption(agentOption("speak as this agent"))
     .option("--to <id>", "the conductor that a command is for", identifier)
-    .option("--id <id>", "the event id of --text or --payload", identifier)
     .option("--ttl <duration>", "set expires_at this far ahead", duration)
     .option("--fields <json>", "any other fields of the envelope", jsonObject)
     .addHelpText(
@@ -71,7 +69,6 @@ async function publish(file: string | undefined, options: PublishOptions): Promi
   const { text, agent } = options;
   const payload = text === undefined ? options.payload : { role: agent ? "agent" : "human", text };
   if (payload && file) throw new UsageError("Give a file, or --text or --payload, but not both.");
-  if (!payload && options.id) throw new UsageError("--id goes with --text or --payload.");
   if (!payload && !file && Deno.stdin.isTerminal()) {
     throw new UsageError('Nothing to publish. Try --text "hello", or pipe in JSON.');
   }
@@ -89,7 +86,6 @@ async function publish(file: string | undefined, options: PublishOptions): Promi
 
 function sign(client: Client, payload: JsonObject, options: PublishOptions, own?: Fields) {
   return client.publish(options.type ?? "chat.message", payload, {
-    event_id: options.id,
     thread_id: options.thread,
     source_agent_id: options.agent,
     destination_conductor_id: options.to,

@@ -3,8 +3,9 @@ import { parsePattern } from "../envelope/pattern.ts";
 import { SchemaSet } from "../envelope/schema_set.ts";
 import { parseTime } from "../envelope/time.ts";
 import { Refusal, SchemaViolationError } from "../errors.ts";
-import { type CanonicalForms, canonicalForms, parseJson, quote } from "../json.ts";
+import { type CanonicalForms, canonicalForms, quote } from "../json.ts";
 import { LIMITS } from "../limits.ts";
+import { parseDocument } from "../shape.ts";
 import { parseId } from "../topic/id.ts";
 import { isKeyId, parsePublicKey } from "./key_id.ts";
 import { STATEMENT_SCHEMAS } from "./schemas.ts";
@@ -30,20 +31,11 @@ export function readStatement<K extends Kind>(bytes: Uint8Array, kind: K): ReadS
   if (bytes.length > LIMITS.statementBytes) {
     throw new Refusal("too_large", `A ${kind} may have at most ${LIMITS.statementBytes} bytes.`);
   }
-  const statement = parse(bytes) as ReadStatement<K>["statement"];
+  const statement = parseDocument(bytes) as ReadStatement<K>["statement"];
   const violation = schemas.explain(kind, statement, kind, true);
   if (violation) throw new SchemaViolationError(violation.detail);
   checkValues(statement);
   return { statement, ...canonicalForms(statement) };
-}
-
-function parse(bytes: Uint8Array): unknown {
-  try {
-    return parseJson(bytes);
-  } catch (error) {
-    if (!(error instanceof Refusal) || error.code !== "malformed_envelope") throw error;
-    throw new Refusal("bad_request", error.message);
-  }
 }
 
 function checkValues(statement: Statement): void {
