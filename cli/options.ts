@@ -120,7 +120,8 @@ function quantity(text: string, units: Record<string, number>): number | undefin
   return Number.isSafeInteger(value) ? value : undefined;
 }
 
-function url(text: string): string {
+/** Parses the URL of a broker. */
+export function url(text: string): string {
   if (/^https?:\/\//i.test(text) && URL.canParse(text)) return text;
   throw new InvalidArgumentError("Use a URL such as http://127.0.0.1:8000.");
 }
