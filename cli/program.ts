@@ -7,7 +7,7 @@ import { delegateCommand } from "./delegate.ts";
 import { keygenCommand } from "./keygen.ts";
 import { keysCommand } from "./keys.ts";
 import { examples, UsageError } from "./options.ts";
-import { jsonLine, note } from "./output.ts";
+import { jsonLine, note, write } from "./output.ts";
 import { publishCommand } from "./publish.ts";
 import { revokeCommand } from "./revoke.ts";
 import { serveCommand } from "./serve.ts";
@@ -64,12 +64,14 @@ function program(): Command {
   for (const [heading, commands] of Object.entries(COMMANDS)) {
     for (const command of commands) program.addCommand(command().helpGroup(heading));
   }
-  throwOnExit(program);
+  configure(program);
   return program.helpCommand(true);
 }
 
-function throwOnExit(command: Command): void {
-  command.exitOverride().commands.forEach(throwOnExit);
+/** Commander is to throw instead of exiting, and to treat a closed pipe as other output does. */
+function configure(command: Command): void {
+  const writeOut = (text: string) => write(new TextEncoder().encode(text));
+  command.exitOverride().configureOutput({ writeOut }).commands.forEach(configure);
 }
 
 function explain(error: unknown): void {
