@@ -6,6 +6,9 @@ import type { RemoteTopic } from "./remote.ts";
 import type { Replica } from "./replica.ts";
 import { Serial } from "./serial.ts";
 
+/** A first commit goes at once. Those that pile up behind it wait this long for company. */
+const GATHER_MS = 40;
+
 /** Empties the outbox into the broker. An event leaves the outbox only with a receipt. */
 export class Sender {
   readonly #replica: Replica;
@@ -14,6 +17,7 @@ export class Sender {
   readonly #onError: (error: unknown) => void;
   readonly #sending = new Serial();
   #running = false;
+  #resending = false;
   #pause: AbortController | undefined;
 
   constructor(
@@ -40,7 +44,9 @@ export class Sender {
     this.#running = true;
     for (let failures = 0; this.#replica.outbox.size > 0 && !this.#closed.aborted;) {
       try {
-        await this.flush({ signal: this.#closed, giveUpMs: 0 });
+        await this.#sending.run(() => this.#sendNext({ signal: this.#closed, giveUpMs: 0 }));
+        failures = 0;
+        if (this.#replica.outbox.size > 0) await sleep(GATHER_MS, this.#closed);
       } catch (error) {
         if (!isRetryable(error)) {
           this.#onError(error);
@@ -61,19 +67,25 @@ export class Sender {
   }
 
   async #drain(patience: Patience): Promise<void> {
-    for (let resent = false; this.#replica.outbox.size > 0;) {
-      try {
-        await this.#sendSome(patience);
-      } catch (error) {
-        // A broker restored from a backup lacks commits that it once acknowledged.
-        if (resent || !(error instanceof Refusal && error.code === "missing_parents")) throw error;
-        this.#replica.resendAll();
-        resent = true;
-      }
-    }
+    while (this.#replica.outbox.size > 0) await this.#sendNext(patience);
   }
 
-  async #sendSome(patience: Patience): Promise<void> {
+  async #sendNext(patience: Patience): Promise<void> {
+    if (this.#replica.outbox.size === 0) return;
+    try {
+      await this.#send(patience);
+    } catch (error) {
+      if (this.#resending || !(error instanceof Refusal && error.code === "missing_parents")) {
+        throw error;
+      }
+      // A broker restored from a backup lacks commits that it once acknowledged.
+      this.#replica.resendAll();
+      this.#resending = true;
+    }
+    if (this.#replica.outbox.size === 0) this.#resending = false;
+  }
+
+  async #send(patience: Patience): Promise<void> {
     const { events, body } = this.#replica.outbox.nextRequest();
     await this.#remote.blocks.put(events.flatMap(({ blocks }) => blocks), patience);
     await this.#remote.publish(body, events.map(({ eventId }) => eventId), patience);

@@ -133,6 +133,11 @@ export class Topic implements AsyncDisposable {
     return this.#status;
   }
 
+  /** Aborts when the topic, or its connection, is closed. */
+  get closed(): AbortSignal {
+    return this.#stopped;
+  }
+
   /** From the latest certificate refresh. */
   get certificate(): Ref | undefined {
     return this.#certificate;

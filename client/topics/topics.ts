@@ -17,6 +17,7 @@ import { Topic, type TopicOptions } from "./topic.ts";
 export class Topics {
   readonly #connection: Connection;
   readonly #workspace: string;
+  readonly #open = new Set<Topic>();
 
   /** Live topics share the connection's one stream. */
   constructor(connection: Connection, workspace: string) {
@@ -31,7 +32,18 @@ export class Topics {
 
   /** Opens a topic from this device's copy, offline or not, and starts to sync it. */
   async open(secret: string | TopicSecret | ReadKeys, options?: TopicOptions): Promise<Topic> {
-    return await Topic.open(this.#connection, this.#workspace, TopicSecret.from(secret), options);
+    const keys = TopicSecret.from(secret);
+    const topic = await Topic.open(this.#connection, this.#workspace, keys, options);
+    this.#open.add(topic);
+    topic.closed.addEventListener("abort", () => this.#open.delete(topic));
+    return topic;
+  }
+
+  /** Closes every topic that is open. It rejects if an outbox in memory could not be sent. */
+  async close(): Promise<void> {
+    const closing = [...this.#open].map((topic) => topic.close());
+    await Promise.allSettled(closing);
+    await Promise.all(closing);
   }
 
   /**

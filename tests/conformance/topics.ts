@@ -4,6 +4,8 @@ import assert from "node:assert/strict";
 import { blake3 } from "@noble/hashes/blake3.js";
 import { TopicSecret } from "../../client/topics/mod.ts";
 import { Opener } from "../../client/topics/opener.ts";
+import { integration } from "../support/permissions.ts";
+import { setting } from "../topics/support.ts";
 import {
   convergenceKey,
   decodeEvent,
@@ -27,6 +29,7 @@ import {
 const data = JSON.parse(
   Deno.readTextFileSync(new URL("../../../shared/data/topic-events.json", import.meta.url)),
 );
+const ADD_FILE = 19;
 const bytes = (hex) => Uint8Array.fromHex(hex);
 const text = (hex) => idText(bytes(hex));
 const keysOf = (real) => ({
@@ -97,3 +100,33 @@ Deno.test("sealing what was opened gives NextGraph's blocks again", () => {
   }
   assert.equal(resealed, 88);
 });
+
+integration(
+  "a client syncs NextGraph's 20 topics from a broker, and downloads its files",
+  async () => {
+    await using s = await setting();
+    const post = (path, items) =>
+      s.direct.connection.json("POST", `workspaces/notes/${path}`, {
+        body: bytes(items.map(({ hex }) => hex).join("")),
+      });
+    await post("blocks", data.blocks);
+    const sizes = [];
+    for (const { topic: id, heads, events: count } of data.topics) {
+      const events = data.events.filter(({ topic }) => topic === id);
+      await post(`topics/${text(id)}/events`, events);
+      await using topic = await s.direct.topics.open(keysOf(events[0]), { live: false });
+      await topic.sync();
+      assert.deepEqual([topic.commits.length, topic.heads.sort()], [count, heads.map(text).sort()]);
+      // NextGraph's snapshots are named as files too, and are objects of another kind.
+      for (
+        const file of topic.commits.flatMap(({ bytes, files }) =>
+          bytes[3] === ADD_FILE ? files : []
+        )
+      ) {
+        const { type, stream } = await topic.download(file);
+        sizes.push(`${type} ${(await new Response(stream).bytes()).length}`);
+      }
+    }
+    assert.deepEqual(sizes.sort(), ["text/plain 2000", "text/plain 3000", "text/plain 3000"]);
+  },
+);
