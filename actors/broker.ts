@@ -1,6 +1,7 @@
 import { builtInRegistry } from "../protocol/envelope/built_in.ts";
 import type { Registry } from "../protocol/envelope/registry.ts";
 import { Refusal } from "../protocol/errors.ts";
+import type { Credential } from "../protocol/keys/credential.ts";
 import { unsignedRecord } from "../protocol/log/bodies.ts";
 import type { Database } from "../store/database.ts";
 import { epochOf, type Head } from "../store/head.ts";
@@ -31,6 +32,10 @@ export interface BrokerOptions {
   registry?: Registry;
   /** Acknowledge and show only what this many followers have stored. */
   minFollowers?: number;
+  /** Be a read-only follower of the credential's tenant; with the operator's, of every tenant. */
+  follow?: { url: string; credential: Credential };
+  /** Remove what is older than this and no longer matters. By default, nothing is ever removed. */
+  retentionMs?: number;
   /** How many threads check signatures. By default, one for each core, up to eight. */
   verifiers?: number;
   log?: Logger;

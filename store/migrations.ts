@@ -75,6 +75,8 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
       expires_at BIGINT, resolved_offset BIGINT,
       PRIMARY KEY (tenant, workspace, interaction)
     ) ${compact};
+    CREATE INDEX open_interactions ON interactions (tenant, workspace, "offset")
+      WHERE resolved_offset IS NULL;
 
     CREATE TABLE blocks (
       tenant ${text}, workspace ${text}, block_id ${text}, "offset" BIGINT NOT NULL,
