@@ -122,3 +122,14 @@ integration("a changed block ends a download with a typed error", async () => {
   s.link.edit.get = (answer) => answer.with(4000, answer[4000] ^ 1);
   await assert.rejects(stream.getReader().read(), fault("missing_blocks"));
 });
+
+integration("a writer's commit that does not decrypt cannot prevent a rotation", async () => {
+  await using s = await setting();
+  const old = await written(s, "genuine");
+  const body = await sealed({ ...await old.secret.writeKeys(), branchSecret: noise(32) });
+  await s.direct.connection.json("POST", `workspaces/notes/topics/${old.id}/events`, { body });
+  await assert.rejects(old.sync(), fault("malformed_event"));
+  const next = await s.direct.topics.rotate(old, { onError: (error) => s.errors.push(error) });
+  assert.deepEqual([texts(next), s.errors.length], [["genuine"], 1]);
+  await next.close();
+});

@@ -159,3 +159,13 @@ integration("a process killed while committing loses no commit that had resolved
   assert.deepEqual(topic.commits.slice(0, resolved.length).map(({ id }) => id), resolved);
   await topic.flush();
 });
+
+integration("a commit that the device cannot store is neither shown nor sent", async () => {
+  await using s = await setting();
+  const full = new DOMException("The disk is full.", "QuotaExceededError");
+  const store = { load: () => Promise.resolve([]), write: () => Promise.reject(full), close() {} };
+  const topic = await s.linked.open(undefined, { storage: () => Promise.resolve(store) });
+  await assert.rejects(topic.commit(encode("lost")), full);
+  await topic.flush();
+  assert.deepEqual([topic.commits, s.link.log], [[], []]);
+});
