@@ -1,4 +1,5 @@
 import { formatTime } from "../../protocol/envelope/time.ts";
+import type { View } from "../../store/view.ts";
 import type { Access } from "../access.ts";
 import { formatCursor } from "./cursor.ts";
 import type { Filter } from "./filter.ts";
@@ -17,28 +18,31 @@ export interface Page {
   upToDate: boolean;
 }
 
-/** The next envelopes after an offset; with `meta`, each in an object that says where it lies. */
+/** The next envelopes after an offset, and no further than `upTo`. */
 export async function readPage(
   access: Access,
   filter: Filter,
-  after: number,
-  meta: boolean,
+  { after, upTo, meta }: { after: number; upTo: number; meta: boolean },
 ): Promise<Page> {
   const { view, head, visible } = access;
-  const { rows, scanned } = await scan(view, filter, after, visible, PAGE);
+  const { rows, scanned } = await scan(view, filter, after, Math.min(upTo, visible), PAGE);
+  return {
+    count: rows.length,
+    json: await jsonArrayOf(view, rows, meta),
+    scanned,
+    cursor: formatCursor(scanned, head),
+    upToDate: scanned >= visible,
+  };
+}
+
+/** Envelopes as a JSON array; with `meta`, each in an object that says where it lies. */
+export async function jsonArrayOf(view: View, rows: Found[], meta: boolean): Promise<string> {
   const items: string[] = [];
   for (const row of rows) {
     const text = row.body ?? await textOf(view, row);
     items.push(meta ? withMeta(row, text) : text);
   }
-  const cursor = formatCursor(scanned, head);
-  return {
-    count: rows.length,
-    json: `[${items.join()}]`,
-    scanned,
-    cursor,
-    upToDate: scanned >= visible,
-  };
+  return `[${items.join()}]`;
 }
 
 /** A subject holds nothing that JSON would escape. */

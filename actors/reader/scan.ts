@@ -51,17 +51,20 @@ export async function scan(
   return { rows, scanned: Math.max(after, upTo) };
 }
 
-/** The offset after which the latest `count` matches lie. */
-export async function beforeLatest(
+/** The offsets of the latest `count` matches, newest first. */
+export async function latest(
   view: View,
   filter: Filter,
   upTo: number,
   count: number,
-): Promise<number> {
+): Promise<number[]> {
+  const offsets: number[] = [];
   for await (const page of pages(view, filter, [0, upTo], "DESC", count)) {
-    for (const row of page) if (filter.accepts(row) && --count === 0) return row.offset - 1;
+    for (const row of page) {
+      if (filter.accepts(row) && offsets.push(row.offset) === count) return offsets;
+    }
   }
-  return 0;
+  return offsets;
 }
 
 /** The envelopes at these offsets of a workspace. */

@@ -4,7 +4,7 @@ import { parseCursor } from "../reader/cursor.ts";
 import { Filter } from "../reader/filter.ts";
 import { follow, type Subscription } from "../reader/live.ts";
 import { type Page, readPage } from "../reader/page.ts";
-import { beforeLatest } from "../reader/scan.ts";
+import { latest } from "../reader/scan.ts";
 
 /** Which envelopes to read. */
 export interface EventQuery {
@@ -13,31 +13,36 @@ export interface EventQuery {
   /** Where to start: after a cursor, or at the latest so many. */
   offset?: string;
   last?: number;
+  /** Read only what lies before this offset. It has no meaning for a live read. */
+  before?: number;
   meta?: boolean;
 }
 
 /** A reader's place among the envelopes that it asked for. */
 export class EventReader implements Subscription<Page> {
   readonly filter: Filter;
-  readonly #meta: boolean;
-  #after: number;
+  readonly #place: { after: number; upTo: number; meta: boolean };
   #saidUpToDate = false;
 
-  private constructor(filter: Filter, after: number, meta: boolean) {
+  private constructor(
+    filter: Filter,
+    after: number,
+    { before = Infinity, meta = false }: EventQuery,
+  ) {
     this.filter = filter;
-    this.#after = after;
-    this.#meta = meta;
+    this.#place = { after, upTo: before - 1, meta };
   }
 
   static async open(access: Access, query: EventQuery): Promise<EventReader> {
-    const { workspace, subject, offset, last, meta = false } = query;
+    const { workspace, subject, offset, last, before = Infinity } = query;
     access.require("event.read", workspace);
     const filter = Filter.within(access.authority, workspace, subject);
     let after = parseCursor(access, offset);
     if (last !== undefined) {
-      after = Math.max(after, await beforeLatest(access.view, filter, access.visible, last));
+      const offsets = await latest(access.view, filter, Math.min(before - 1, access.visible), last);
+      if (offsets.length > 0) after = Math.max(after, offsets.at(-1)! - 1);
     }
-    return new EventReader(filter, after, meta);
+    return new EventReader(filter, after, query);
   }
 
   get interests(): string[] {
@@ -45,8 +50,8 @@ export class EventReader implements Subscription<Page> {
   }
 
   async next(access: Access): Promise<Page> {
-    const page = await readPage(access, this.filter, this.#after, this.#meta);
-    this.#after = page.scanned;
+    const page = await readPage(access, this.filter, this.#place);
+    this.#place.after = page.scanned;
     return page;
   }
 

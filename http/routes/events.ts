@@ -15,9 +15,13 @@ const READ_QUERY = z.object({
   offset: z.string().optional(),
   subject: z.string().min(1).optional(),
   last: wholeNumber(1, PAGE.count).optional(),
+  before: wholeNumber(1).optional(),
   meta: z.stringbool().optional(),
   live: z.enum(["long-poll", "sse"]).optional(),
   cursor: z.string().optional(),
+}).refine(({ before, live }) => !(before && live), {
+  path: ["before"],
+  error: "cannot go with live",
 });
 
 export const EVENT_ROUTES: Route[] = [

@@ -1,5 +1,6 @@
 import type { Route } from "../route.ts";
 import { BLOCK_ROUTES } from "./blocks.ts";
+import { BROWSE_ROUTES } from "./browse.ts";
 import { CONSUMER_ROUTES } from "./consumers.ts";
 import { EVENT_ROUTES } from "./events.ts";
 import { KEY_ROUTES } from "./keys.ts";
@@ -12,6 +13,7 @@ import { TOPIC_ROUTES } from "./topics.ts";
 export const ROUTES: readonly Route[] = [
   ...EVENT_ROUTES,
   SUBSCRIBE_ROUTE,
+  ...BROWSE_ROUTES,
   ...CONSUMER_ROUTES,
   ...TOPIC_ROUTES,
   ...BLOCK_ROUTES,

@@ -1,0 +1,40 @@
+import { z } from "zod";
+import { listPending, listThreads, listWorkspaces } from "../../actors/requests/browse.ts";
+import { IDENTIFIER } from "../../protocol/log/bodies.ts";
+import { json, JSON_TYPE, text } from "../answers.ts";
+import { guarded, type Route, T, W } from "../route.ts";
+import { wholeNumber } from "../shapes.ts";
+
+const PAGING = z.object({
+  after: IDENTIFIER.default(""),
+  limit: wholeNumber(1, 1000).default(100),
+});
+
+export const BROWSE_ROUTES: Route[] = [
+  guarded({
+    method: "GET",
+    path: `${T}/workspaces`,
+    summary: "List workspaces",
+    needs: ["event.read", "topic.list"],
+    query: PAGING,
+  }, async ({ access, query }) => json(await listWorkspaces(access, query))),
+
+  guarded({
+    method: "GET",
+    path: `${W}/threads`,
+    summary: "List threads",
+    needs: ["event.read"],
+    query: PAGING,
+  }, async ({ call, access, query }) => json(await listThreads(access, call.workspace, query))),
+
+  guarded(
+    {
+      method: "GET",
+      path: `${W}/interactions`,
+      summary: "List the permissions and questions that await an answer",
+      needs: ["event.read"],
+    },
+    async ({ call, access }) =>
+      text(JSON_TYPE, `{"pending":${await listPending(access, call.workspace)}}`),
+  ),
+];
