@@ -2,7 +2,7 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import type { GivenRoot } from "../actors/conductor/trust.ts";
 import { TRUST_DOMAINS } from "../protocol/envelope/generated/tables.ts";
 import { isKeyText } from "../protocol/keys/key_id.ts";
-import { count, examples, identifier, list } from "./options.ts";
+import { count, duration, examples, identifier, list } from "./options.ts";
 
 /** The flags of `serve`. */
 export interface ServeOptions {
@@ -12,7 +12,11 @@ export interface ServeOptions {
   root?: GivenRoot[];
   operator?: string;
   registry?: string;
+  follow?: string;
+  key?: string;
   minFollowers: number;
+  store?: string;
+  retention?: number;
   cors?: string[];
 }
 
@@ -28,6 +32,16 @@ export function serveCommand(): Command {
     new Option("--operator <key>", "a public key that may create tenants and replicate them")
       .argParser(publicKey),
     new Option("--registry <file>", "a registry.yaml to use instead of the built-in one"),
+    new Option("--follow <url>", "be a read-only follower of this broker"),
+    new Option("--key <file>", "with --follow: a credential with log.replicate, or the operator's"),
+    new Option(
+      "--store <url>",
+      "keep the logs in Postgres: postgres://user:password@host/database",
+    ),
+    new Option(
+      "--retention <duration>",
+      "remove what is older than this, such as 90d (default: keep all)",
+    ).argParser(duration),
     new Option("--min-followers <n>", "acknowledge only what this many followers have stored")
       .default(0).argParser(count),
     new Option("--cors <origin>", "let pages of this origin call the broker; repeatable").argParser(

@@ -12,6 +12,7 @@ import { listTenants } from "../store/head.ts";
 import { openStore } from "../store/open.ts";
 import { readCredential, writeCredential } from "./credential_file.ts";
 import { interruption } from "./interrupt.ts";
+import { UsageError } from "./options.ts";
 import { print } from "./output.ts";
 import type { ServeOptions } from "./serve.ts";
 
@@ -24,10 +25,17 @@ export async function runServer(options: ServeOptions): Promise<never> {
   const registry = options.registry === undefined
     ? undefined
     : await loadRegistry(options.registry);
+  const follow = await leaderToFollow(options);
   const database = await openStore(options);
   const firstRoot = await rootForFirstStart(database, options);
   const roots = firstRoot ? [firstRoot] : options.root;
-  const service = await Service.open(database, { ...options, registry, roots });
+  const service = await Service.open(database, {
+    ...options,
+    registry,
+    roots,
+    follow,
+    retentionMs: options.retention,
+  });
 
   const url = listen(service, options);
   print(`Countersign is listening on ${url}`);
@@ -48,12 +56,21 @@ async function loadRegistry(path: string): Promise<Registry> {
   return new Registry(source, { file }).check();
 }
 
+async function leaderToFollow({ follow: url, key }: ServeOptions) {
+  if (url === undefined) return undefined;
+  if (key === undefined) throw new UsageError("--follow needs --key FILE, to show to the leader.");
+  return { url, credential: await readCredential(key) };
+}
+
 /** An empty store that is told to trust no one gets a tenant, so that it is of use at once. */
 async function rootForFirstStart(
   database: Database,
   options: ServeOptions,
 ): Promise<GivenRoot | undefined> {
-  if (options.root || options.operator || (await listTenants(database)).length > 0) {
+  if (
+    options.root || options.operator || options.follow || options.store ||
+    (await listTenants(database)).length > 0
+  ) {
     return undefined;
   }
   const path = join(options.data, "root.jwk");
