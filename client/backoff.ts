@@ -7,6 +7,21 @@ export function backoffMs(failures: number): number {
   return ceiling * (0.5 + Math.random() / 2);
 }
 
+/** Waits before another attempt. A browser that comes back online need wait no longer. */
+export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
+  const online = new AbortController();
+  const wake = () => online.abort();
+  // Node has no such events.
+  globalThis.addEventListener?.("online", wake);
+  try {
+    await sleep(ms, AbortSignal.any(signal ? [signal, online.signal] : [online.signal]));
+  } catch {
+    signal?.throwIfAborted();
+  } finally {
+    globalThis.removeEventListener?.("online", wake);
+  }
+}
+
 /** Waits, or rejects with the signal's reason as soon as it aborts. */
 export async function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   const { promise, resolve } = Promise.withResolvers<void>();

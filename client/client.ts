@@ -172,10 +172,14 @@ export class Client implements AsyncDisposable {
     return keys.checkpoint(this.connection, options);
   }
 
-  /** Lets what was published finish, then ends every reader and worker. */
+  /** Lets what was published or committed finish, then ends every reader and worker. */
   async close(): Promise<void> {
-    await this.flush();
-    this.connection.close();
+    try {
+      await this.flush();
+      await this.topics.close();
+    } finally {
+      this.connection.close();
+    }
   }
 
   [Symbol.asyncDispose](): Promise<void> {

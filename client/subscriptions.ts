@@ -1,7 +1,7 @@
 import type { Envelope } from "../protocol/envelope/envelope.ts";
 import { type Problem, Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
-import { abortable, backoffMs, sleep } from "./backoff.ts";
+import { abortable, backoffMs, pause, sleep } from "./backoff.ts";
 import type { Connection } from "./connection.ts";
 import { ConnectionError, isRetryable } from "./exchange.ts";
 import { Inbox } from "./inbox.ts";
@@ -158,9 +158,9 @@ export class Subscriptions {
         if (isRetryable(error)) {
           if (Date.now() - began > HEALTHY_MS) failures = 0;
           this.#report(entries, "offline", error);
-          await sleep(backoffMs(failures++), signal).catch(() => {});
+          await pause(backoffMs(failures++), signal).catch(() => {});
         } else {
-          const id = error instanceof Refusal ? (error.facts as { id?: string }).id : undefined;
+          const id = error instanceof Refusal ? error.facts.id : undefined;
           const refused = entries.find((entry) => entry.id === id);
           for (const entry of refused ? [refused] : entries) this.#fail(entry, error);
         }
