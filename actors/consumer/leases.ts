@@ -54,7 +54,8 @@ export class Leases {
       [draft.tenant, consumer.number, count + 1],
     );
     const due = earliest.filter(({ due_at }) => due_at <= draft.now).slice(0, count);
-    let retryAt = earliest[due.length]?.due_at ?? Infinity;
+    // Some of those that are due may only be parked or dropped, so others may lie behind them.
+    let retryAt = due.length === count ? draft.now : earliest[due.length]?.due_at ?? Infinity;
     const again = await findAt(draft, this.#workspace, due.map(({ offset }) => offset));
     const candidates = again.filter((row) => !!row);
 

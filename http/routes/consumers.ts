@@ -106,8 +106,8 @@ export const CONSUMER_ROUTES: Route[] = [
         deliveries: NUMBERS.optional(),
         delay_ms: z.int().min(0).max(action === "nak" ? MAX_WAIT_MS : 0).default(0),
       }),
-    }, ({ call, access, body }) =>
-      done(reschedule(access, addressOf(call), body, { action, delayMs: body.delay_ms })))
+    }, ({ call, access, body: { offsets, deliveries, delay_ms: delayMs } }) =>
+      done(reschedule(access, addressOf(call), { offsets, deliveries }, { action, delayMs })))
   ),
 ];
 

@@ -27,7 +27,7 @@ export function syncMessageToJson(message: SyncMessage): SyncMessageJson {
 
 /** @throws {Refusal} `bad_request` unless the value is the JSON form of a batch. */
 export function syncMessageFromJson(value: unknown): SyncMessage {
-  const message = shaped(JSON_FORM, value);
+  const message = shaped(JSON_FORM, value) as SyncMessageJson;
   return { ...message, events: message.events.map((event) => Uint8Array.from(event)) };
 }
 
