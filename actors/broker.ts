@@ -47,6 +47,8 @@ export interface BrokerOptions {
 export interface Extension {
   /** Local policy on new envelopes. A replay never asks it. */
   screen?(entry: Entry<"envelope">): Refusal | undefined;
+  /** Is told of each accepted envelope of a `core` type, which the log does not keep. */
+  relay?(entry: Entry<"envelope">): void;
   close(): Promise<void>;
 }
 

@@ -1,6 +1,6 @@
 import { Refusal } from "../protocol/errors.ts";
 import type { Signer } from "../protocol/keys/signer.ts";
-import { abortable, backoffMs, sleep } from "./backoff.ts";
+import { abortable, backoffMs, pause } from "./backoff.ts";
 import { ConnectionError, errorFrom, exchange, isRetryable } from "./exchange.ts";
 import { type CredentialSource, type Identity, IdentityKeeper } from "./identity.ts";
 import { Subscriptions } from "./subscriptions.ts";
@@ -132,7 +132,7 @@ export class Connection {
         const left = giveUpAt - Date.now();
         const asked = call.retryAfterMs ?? 0;
         if (!isRetryable(error) || left <= asked) throw error;
-        await sleep(Math.min(asked + backoffMs(failures), left), signal);
+        await pause(Math.min(asked + backoffMs(failures), left), signal);
       }
     }
   }

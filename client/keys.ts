@@ -51,6 +51,10 @@ export interface Caller {
   key_id: string;
   trust_domain: TrustDomain | null;
   expires_at: string | null;
+  /** What it may do and where; `null` for no limit. */
+  capabilities: string[] | null;
+  workspaces: string[] | null;
+  subjects: string[] | null;
   /** The highest `sequence` accepted from this key. */
   sequence: number | null;
 }

@@ -65,6 +65,7 @@ export async function appendEnvelopes(broker: Broker, bodies: Uint8Array[]): Pro
         const { workspace, subject, agents } = entry.value;
         const text = new TextDecoder().decode(entry.body);
         broker.feed.relay(tenant, { workspace, subject, agents, text });
+        for (const extension of broker.extensions) extension.relay?.(entry);
       }
     }),
   );

@@ -24,14 +24,15 @@ export async function readPage(
   filter: Filter,
   { after, upTo, meta }: { after: number; upTo: number; meta: boolean },
 ): Promise<Page> {
-  const { view, head, visible } = access;
-  const { rows, scanned } = await scan(view, filter, after, Math.min(upTo, visible), PAGE);
+  const { view, head } = access;
+  const end = Math.min(upTo, access.visible);
+  const { rows, scanned } = await scan(view, filter, after, end, PAGE);
   return {
     count: rows.length,
     json: await jsonArrayOf(view, rows, meta),
     scanned,
     cursor: formatCursor(scanned, head),
-    upToDate: scanned >= visible,
+    upToDate: scanned >= end,
   };
 }
 

@@ -52,6 +52,9 @@ export async function describeCaller({ view, caller, authority }: Access): Promi
     key_id: caller.keyId,
     trust_domain: authority.trustDomain,
     expires_at: Number.isFinite(authority.expiresAt) ? formatTime(authority.expiresAt) : null,
+    capabilities: authority.capabilities ?? null,
+    workspaces: authority.workspaces ?? null,
+    subjects: authority.subjects?.map((pattern) => pattern.join(".")) ?? null,
     sequence: (await view.rows(signers).get(caller.keyId))?.sequence ?? null,
   };
 }

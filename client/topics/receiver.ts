@@ -1,4 +1,4 @@
-import { backoffMs, sleep } from "../backoff.ts";
+import { backoffMs, pause } from "../backoff.ts";
 import { ConnectionError, isRetryable } from "../exchange.ts";
 import type { SubscriptionStatus } from "../subscriptions.ts";
 import type { Patience } from "./blocks.ts";
@@ -60,7 +60,7 @@ export class Receiver {
       } catch (error) {
         if (!isRetryable(error)) throw error;
         observer.connection("offline");
-        await sleep(backoffMs(failures++), signal);
+        await pause(backoffMs(failures++), signal);
       }
     }
   }

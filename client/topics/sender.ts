@@ -1,5 +1,5 @@
 import { Refusal } from "../../protocol/errors.ts";
-import { abortable, backoffMs, sleep } from "../backoff.ts";
+import { abortable, backoffMs, pause, sleep } from "../backoff.ts";
 import { isRetryable } from "../exchange.ts";
 import type { Patience } from "./blocks.ts";
 import type { RemoteTopic } from "./remote.ts";
@@ -54,7 +54,7 @@ export class Sender {
         }
         this.#pause = new AbortController();
         const cutShort = AbortSignal.any([this.#pause.signal, this.#closed]);
-        await sleep(backoffMs(failures++), cutShort).catch(() => {});
+        await pause(backoffMs(failures++), cutShort).catch(() => {});
       }
     }
     this.#running = false;

@@ -50,7 +50,7 @@ Deno.test("NextGraph's 110 events sync back byte for byte after a restart, with 
   );
 });
 
-Deno.test("every signing vector is accepted, and served as it was signed", async () => {
+Deno.test("the signing vectors pass the broker's checks, and are served as they were signed", async () => {
   const vectors = load("envelopes/signing/vectors.json").map(({ envelope }) => envelope);
   const publicKey = load("envelopes/signing/key.json").public_key_base64url;
   // Some have an expiry, so they are published on the day that they were made.
@@ -66,9 +66,11 @@ Deno.test("every signing vector is accepted, and served as it was signed", async
   const root = await Api.of(broker);
   const answers = (await root.sendLines(vectors)).body;
   clock = Date.now;
-  console.log(
-    answers.map((a, i) => a.code && [a.code, a.detail, vectors[i].event_type]).filter(Boolean),
-  );
+  // Two of the vectors resolve one permission.
+  assert.deepEqual(answers.map(({ code }) => code).filter(Boolean), ["already_resolved"]);
   const served = await root.ok("GET", "workspaces/platform/events");
-  assert.deepEqual(served.filter((one) => one.signer_key_id === vectors[0].signer_key_id), vectors);
+  assert.deepEqual(
+    served.filter((one) => one.signer_key_id === vectors[0].signer_key_id),
+    vectors.filter((_, index) => !answers[index].code),
+  );
 });
