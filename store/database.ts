@@ -12,8 +12,18 @@ export interface Reader {
   all<Row>(sql: string, params: Value[]): Promise<Row[]>;
 }
 
+/** Messages between the brokers that share a store. Any may be lost, and none is kept. */
+export interface Channel {
+  /** Sends text of any length to every broker that listens, this one included. */
+  send(message: string): Promise<void>;
+  /** Resolves once listening has begun. It resumes by itself after a lost connection. */
+  listen(receive: (message: string) => void): Promise<void>;
+}
+
 /** All that a driver provides. The queries themselves are written once, above it. */
 export interface Database extends Reader {
+  /** Present if other brokers may be using the same store. */
+  readonly channel?: Channel;
   /**
    * Takes the named lock, lets `decide` read, and commits the statements that it returns as one.
    * Resolves only when they are on disk.

@@ -5,8 +5,14 @@ import { openSqlite } from "./sqlite/mod.ts";
 export interface StoreOptions {
   /** A folder for SQLite: `./countersign-data` by default. */
   data?: string;
+  /** A `postgres://` URL to use instead of the folder. Any number of brokers may share it. */
+  store?: string;
 }
 
-export function openStore({ data = "./countersign-data" }: StoreOptions): Promise<Database> {
-  return Promise.try(openSqlite, data);
+/** Opens a store, and brings its schema up to date. */
+export async function openStore(options: StoreOptions): Promise<Database> {
+  const { data = "./countersign-data", store } = options;
+  if (store === undefined) return openSqlite(data);
+  const { openPostgres } = await import("./postgres/mod.ts");
+  return await openPostgres(store);
 }

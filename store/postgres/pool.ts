@@ -1,0 +1,73 @@
+import { LRUCache } from "lru-cache";
+import postgres from "postgres";
+import { Refusal } from "../../protocol/errors.ts";
+import type { Statement } from "../database.ts";
+
+export type Pool = postgres.Sql;
+
+/** A pool, or one connection that is reserved from it. */
+export type Sql = postgres.ISql;
+
+/** How to use a pool. */
+export interface PoolOptions {
+  /** The most connections to open. */
+  max: number;
+  /** Whether statements may be prepared once for each connection. */
+  prepare: boolean;
+}
+
+/** With a `/`, `?` or `#` in the password, its pieces would be taken for a host, and reported. */
+const URL_SHAPE = /^postgres(ql)?:\/\/[^/?#]*([/?][^@#]*)?$/;
+
+const TYPES = {
+  // BIGINT, and the NUMERIC that a sum of them is.
+  integer: { to: 20, from: [20, 1700], serialize: String, parse: Number },
+};
+
+/**
+ * Makes a pool, which connects when it is first used. Every wait in it has an end.
+ *
+ * @throws {Error} If the URL is malformed. It is not quoted, since it may hold a password.
+ */
+export function createPool(url: string, options: PoolOptions): Pool {
+  if (!URL_SHAPE.test(url)) {
+    throw new Error(
+      "The store must be given as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any " +
+        "@ / ? or # in its parts percent-encoded.",
+    );
+  }
+  return postgres(url, {
+    ...options,
+    types: TYPES,
+    fetch_types: false,
+    connection: { application_name: "countersign" },
+    onnotice() {},
+    // All in seconds.
+    connect_timeout: 5,
+    queue_timeout: 10,
+    query_timeout: 15,
+    cancel_timeout: 2,
+    idle_timeout: 60,
+    keep_alive: 10,
+    backoff: (attempts) => Math.min(attempts / 10, 1),
+  }) as unknown as Pool;
+}
+
+const numbered = new LRUCache<string, string>({
+  max: 500,
+  memoMethod(sql) {
+    let count = 0;
+    return sql.replace(/'[^']*'|\?/g, (found) => found === "?" ? `$${++count}` : found);
+  },
+});
+
+/** A statement as the library takes it. It is sent when it is awaited. */
+export function query<Row>(on: Sql, { sql, params }: Statement): postgres.PendingQuery<Row[] & []> {
+  return on.unsafe(numbered.memo(sql), params, { prepare: true });
+}
+
+/** Callers learn the kind of failure; only its `cause` names hosts, roles or values. */
+export function unavailable(cause: Error & { code?: string }): never {
+  const detail = `The store is unavailable (Postgres: ${cause.code ?? cause.name}); try again.`;
+  throw new Refusal("unavailable", detail, { cause });
+}
