@@ -16,8 +16,17 @@ export interface CoreEvent extends Pick<Claims, "workspace" | "subject" | "agent
   text: string;
 }
 
+/** The offsets at which a log ended before one commit, and after it. */
+export type Span = [before: number, after: number];
+
+/** Is told all that this broker announces and relays. */
+export interface Outlet {
+  announce(tenant: string, interests?: Iterable<string>, span?: Span): void;
+  relay(tenant: string, event: CoreEvent): void;
+}
+
 /** A reader that falls this far behind on `core` events misses the rest. */
-const MAX_RELAYED_BYTES = 16 * 1024 * 1024;
+export const MAX_RELAYED_BYTES = 16 * 1024 * 1024;
 
 /**
  * Tells readers when to look again. It carries no stored events, so a slow reader holds only a few
@@ -25,6 +34,13 @@ const MAX_RELAYED_BYTES = 16 * 1024 * 1024;
  */
 export class Feed {
   readonly #tenants = new Map<string, Map<string, Set<Watch>>>();
+  /** Leads to the other brokers on the same store, if there can be any. */
+  outlet?: Outlet;
+
+  /** The tenants in which someone is watching. */
+  get tenants(): string[] {
+    return [...this.#tenants.keys()];
+  }
 
   /** Start to watch before reading, so that nothing can fall between the two. */
   watch(tenant: string, interests: readonly string[]): Watch {
@@ -42,8 +58,17 @@ export class Feed {
     return watch;
   }
 
-  /** Wakes those who watch these interests; by default, all of the tenant's readers. */
-  announce(tenant: string, interests?: Iterable<string>): void {
+  /**
+   * Wakes those who watch these interests, on every broker; by default, all of the tenant's readers.
+   *
+   * @param span Of the commit that touched them. By it, a broker can tell that it missed nothing.
+   */
+  announce(tenant: string, interests?: readonly string[] | Set<string>, span?: Span): void {
+    this.announceHere(tenant, interests);
+    this.outlet?.announce(tenant, interests, span);
+  }
+
+  announceHere(tenant: string, interests?: Iterable<string>): void {
     const byInterest = this.#tenants.get(tenant);
     if (!byInterest) return;
     for (const interest of interests ?? byInterest.keys()) {
@@ -51,12 +76,18 @@ export class Feed {
     }
   }
 
-  /** Wakes every reader. */
+  /** Wakes every reader of this broker. */
   announceAll(): void {
-    for (const tenant of this.#tenants.keys()) this.announce(tenant);
+    for (const tenant of this.#tenants.keys()) this.announceHere(tenant);
   }
 
+  /** Hands a `core` event to its readers, on every broker. */
   relay(tenant: string, event: CoreEvent): void {
+    this.relayHere(tenant, event);
+    this.outlet?.relay(tenant, event);
+  }
+
+  relayHere(tenant: string, event: CoreEvent): void {
     const interest = INTEREST.core(event.workspace);
     for (const watch of this.#tenants.get(tenant)?.get(interest) ?? []) {
       watch.notify(interest, event);

@@ -1,0 +1,21 @@
+/** What differs on Deno Deploy, where main.ts gets no arguments and no disk that lasts. */
+import type { ServeOptions } from "./serve.ts";
+
+/**
+ * The flags of `serve`, completed from the platform's environment. Elsewhere they stay as they are:
+ * a DATABASE_URL in some shell may well be another program's.
+ *
+ * @throws {Error} On Deno Deploy without a database, where acknowledged events would be lost.
+ */
+export function forPlatform(options: ServeOptions): ServeOptions {
+  if (!Deno.env.get("DENO_DEPLOY")) return options;
+  const store = options.store || Deno.env.get("DATABASE_URL");
+  if (!store) {
+    throw new Error(
+      "The disk on Deno Deploy is scratch, and would lose every event. Attach a Postgres " +
+        "database to this app (`deno deploy database assign NAME`), which sets DATABASE_URL; " +
+        "then deploy again.",
+    );
+  }
+  return { ...options, store };
+}
