@@ -3,18 +3,17 @@
  *
  * @module
  */
-import type { BrokerOptions } from "./actors/broker.ts";
-import type { HttpOptions } from "./http/app.ts";
-import type { Service } from "./http/service.ts";
+import type { ListenOptions, Service, ServiceOptions } from "./http/service.ts";
 import type { StoreOptions } from "./store/open.ts";
 
 export * from "./client/mod.ts";
 export * from "./protocol/mod.ts";
 export type { GivenRoot } from "./actors/conductor/trust.ts";
-export type { Service };
+export type { Logger } from "./actors/logger.ts";
+export type { ListenOptions, Service };
 
 /** Options for {@linkcode openBroker}. */
-export interface OpenBrokerOptions extends BrokerOptions, HttpOptions, StoreOptions {}
+export interface OpenBrokerOptions extends ServiceOptions, StoreOptions {}
 
 /**
  * Starts a broker in this process. Pass requests to its `fetch`, or have it `listen`.

@@ -13,6 +13,7 @@ type Name = keyof typeof REASONS;
 const CLIENT_COMMANDS: Record<string, Name[]> = {
   answer: ["env", "read", "net"],
   ask: ["env", "read", "net"],
+  console: ["env", "read", "net"],
   consume: ["env", "read", "net"],
   delegate: ["env", "read", "write", "net"],
   help: ["env"],
@@ -20,6 +21,7 @@ const CLIENT_COMMANDS: Record<string, Name[]> = {
   keys: ["env", "read", "net"],
   publish: ["env", "read", "net"],
   revoke: ["env", "read", "net"],
+  status: ["env", "read", "net"],
   tail: ["env", "read", "net"],
   tenant: ["env", "read", "write", "net"],
   token: ["env", "read"],

@@ -2,10 +2,13 @@ import { Command, CommanderError } from "commander";
 import { Refusal } from "../protocol/errors.ts";
 import { answerCommand } from "./answer.ts";
 import { askCommand } from "./ask.ts";
+import { consoleCommand } from "./console.ts";
 import { consumeCommand } from "./consume.ts";
 import { delegateCommand } from "./delegate.ts";
+import { demoCommand } from "./demo.ts";
 import { keygenCommand } from "./keygen.ts";
 import { keysCommand } from "./keys.ts";
+import { LOG_COMMANDS } from "./log/mod.ts";
 import { examples, UsageError } from "./options.ts";
 import { jsonLine, note, write } from "./output.ts";
 import { publishCommand } from "./publish.ts";
@@ -18,9 +21,10 @@ import { topicCommand } from "./topic.ts";
 
 /** Every command, under its heading in the help. Each loads its heavy modules only when it runs. */
 const COMMANDS: Record<string, (() => Command)[]> = {
-  "The broker:": [serveCommand],
+  "The broker:": [serveCommand, consoleCommand, demoCommand],
   "Events:": [publishCommand, tailCommand, consumeCommand, askCommand, answerCommand],
   "Encrypted topics:": [topicCommand],
+  "Backup and proof:": LOG_COMMANDS,
   "Keys:": [
     keygenCommand,
     tenantCommand,

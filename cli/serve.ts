@@ -2,10 +2,12 @@ import { Command, InvalidArgumentError, Option } from "commander";
 import type { GivenRoot } from "../actors/conductor/trust.ts";
 import { TRUST_DOMAINS } from "../protocol/envelope/generated/tables.ts";
 import { isKeyText } from "../protocol/keys/key_id.ts";
+import { type NatsFlags, natsOptions } from "./nats_options.ts";
+import { type OperationsFlags, operationsOptions, port } from "./operations_options.ts";
 import { count, duration, examples, identifier, list } from "./options.ts";
 
 /** The flags of `serve`. */
-export interface ServeOptions {
+export interface ServeOptions extends NatsFlags, OperationsFlags {
   data: string;
   host: string;
   port: number;
@@ -47,6 +49,8 @@ export function serveCommand(): Command {
     new Option("--cors <origin>", "let pages of this origin call the broker; repeatable").argParser(
       list(String),
     ),
+    ...operationsOptions(),
+    ...natsOptions(),
   ];
   for (const option of options) {
     command.addOption(
@@ -82,9 +86,4 @@ export function publicKey(text: string): string {
   throw new InvalidArgumentError(
     "A public key is 43 characters of base64url, as `keygen` prints it.",
   );
-}
-
-function port(text: string): number {
-  if (count(text) <= 65_535) return Number(text);
-  throw new InvalidArgumentError("Use a port from 0 to 65535.");
 }

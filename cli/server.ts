@@ -2,8 +2,10 @@
 import { once } from "node:events";
 import { existsSync } from "node:fs";
 import { basename, dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
 import type { GivenRoot } from "../actors/conductor/trust.ts";
-import { Service } from "../http/service.ts";
+import type { Handler } from "../http/app.ts";
+import { type ListenOptions, Service } from "../http/service.ts";
 import { Registry } from "../protocol/envelope/registry.ts";
 import { collectRegistrySource } from "../protocol/envelope/source.ts";
 import { generateCredential } from "../protocol/keys/credential.ts";
@@ -11,20 +13,27 @@ import type { Database } from "../store/database.ts";
 import { listTenants } from "../store/head.ts";
 import { openStore } from "../store/open.ts";
 import { readCredential, writeCredential } from "./credential_file.ts";
+import { forPlatform } from "./deploy.ts";
 import { interruption } from "./interrupt.ts";
+import { createLogger } from "./logger.ts";
+import { natsSettings } from "./nats_options.ts";
 import { UsageError } from "./options.ts";
 import { print } from "./output.ts";
 import type { ServeOptions } from "./serve.ts";
+import { loadTls } from "./tls.ts";
 
 /** Platforms kill a process five seconds after asking it to stop. Whatever was acknowledged is on disk. */
 const EXIT_WITHIN_MS = 4500;
 
-export async function runServer(options: ServeOptions): Promise<never> {
+export async function runServer(flags: ServeOptions): Promise<never> {
+  const options = forPlatform(flags);
   using interrupt = interruption();
   const stopRequested = once(interrupt.signal, "abort");
   const registry = options.registry === undefined
     ? undefined
     : await loadRegistry(options.registry);
+  const log = createLogger({ level: options.logLevel, format: options.logFormat });
+  const tls = await loadTls(options);
   const follow = await leaderToFollow(options);
   const database = await openStore(options);
   const firstRoot = await rootForFirstStart(database, options);
@@ -34,14 +43,22 @@ export async function runServer(options: ServeOptions): Promise<never> {
     registry,
     roots,
     follow,
+    nats: await natsSettings(options),
     retentionMs: options.retention,
+    log,
+    metrics: options.metricsPort !== undefined,
   });
 
-  const url = listen(service, options);
+  const url = listen(service, { hostname: options.host, port: options.port, tls }, "--port");
+  const metricsAt = { hostname: options.metricsHost, port: options.metricsPort };
+  const metricsUrl = service.metrics &&
+    listen(service, metricsAt, "--metrics-port", service.metrics);
   print(`Countersign is listening on ${url}`);
+  if (metricsUrl) print(`Metrics are at ${metricsUrl}/metrics`);
   if (firstRoot) print(welcome(url, options.data));
 
   await stopRequested;
+  log.info("Stopping", { signal: interrupt.signal.reason });
   setTimeout(() => Deno.exit(0), EXIT_WITHIN_MS);
   await service.close();
   Deno.exit(0);
@@ -81,14 +98,14 @@ async function rootForFirstStart(
   return { tenant: credential.tenant_id, publicKey: credential.x };
 }
 
-function listen(service: Service, { host, port }: ServeOptions): string {
+function listen(service: Service, at: ListenOptions, flag: string, handler?: Handler): string {
   try {
-    return service.listen({ hostname: host, port });
+    return service.listen(at, handler);
   } catch (cause) {
     const why = cause instanceof Deno.errors.AddrInUse
-      ? "it is in use; choose another --port"
+      ? `it is in use; choose another ${flag}`
       : (cause as Error).message;
-    throw new Error(`Cannot listen on ${host} port ${port}: ${why}.`, { cause });
+    throw new Error(`Cannot listen on ${at.hostname} port ${at.port}: ${why}.`, { cause });
   }
 }
 
@@ -98,7 +115,17 @@ function welcome(url: string, data: string): string[] {
   return [
     `Created the tenant "default". Its root credential is ${join(data, "root.jwk")}; keep it safe.`,
     "In another terminal, try:",
-    `  deno run -A main.ts publish${flags} --text "hello"`,
-    `  deno run -A main.ts tail${flags}`,
+    `  ${invocation()} publish${flags} --text "hello"`,
+    `  ${invocation()} tail${flags}`,
+    `  ${invocation()} console${flags}`,
   ];
+}
+
+/** What to type to run this program again from this folder. */
+function invocation(): string {
+  if (Deno.env.get("npm_command") === "exec" && Deno.mainModule.endsWith(".js")) {
+    return "npx countersign";
+  }
+  const inCheckout = Deno.mainModule === pathToFileURL("main.ts").href;
+  return inCheckout ? "deno run -A main.ts" : "countersign";
 }

@@ -1,7 +1,7 @@
 import type { Broker } from "../actors/broker.ts";
 import { refused } from "../actors/conductor/audit_notes.ts";
 import { isIdentifier } from "../protocol/envelope/identifier.ts";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal, type RefusalCode } from "../protocol/errors.ts";
 import { problem } from "./answers.ts";
 import { BodyBudget } from "./body.ts";
 import { Call, EPOCH_HEADER } from "./call.ts";
@@ -18,21 +18,49 @@ export interface HttpOptions {
   cors?: readonly string[];
 }
 
-export async function createHandler(broker: Broker, options: HttpOptions = {}): Promise<Handler> {
+/** What may be known of a request once it is answered. None of it is the caller's own text. */
+export interface Answered {
+  /** The method and pattern, such as `GET /v1/tenants/:tenant/keys`, or `none`. */
+  route: string;
+  status: number;
+  /** The request's own, or one for each line of NDJSON that was refused. */
+  refusals: readonly RefusalCode[];
+  /** Until the answer began: a stream goes on after that. */
+  seconds: number;
+}
+
+type RoutedCall = Call & { route?: string; refusals?: RefusalCode[] };
+
+/** @param observe Is told of every request. Without it, none is timed. */
+export async function createHandler(
+  broker: Broker,
+  options: HttpOptions = {},
+  observe?: (answered: Answered) => void,
+): Promise<Handler> {
   const cors = new Cors(options.cors ?? []);
   const budget = new BodyBudget();
-  const dispatch = await createDispatch<Call>(ROUTES.map(({ method, path, handle }) => ({
-    method,
-    path,
-    handle: (call, params) => handle(Object.assign(call, { params })),
-  })));
+  const dispatch = await createDispatch<RoutedCall>(ROUTES.map(({ method, path, handle }) => {
+    const route = `${method} ${path}`;
+    return {
+      method,
+      path,
+      handle: (call, params) => handle(Object.assign(call, { params, route })),
+    };
+  }));
 
   return async (request) => {
-    using call = new Call(broker, budget, request);
+    const began = observe ? performance.now() : 0;
+    using call: RoutedCall = new Call(broker, budget, request);
     const response = cors.preflight(request) ??
-      await route(dispatch, call).catch((error) => problem(asRefusal(call, error)));
+      await route(dispatch, call).catch((error) => refuse(call, asRefusal(call, error)));
     if (call.epoch) response.headers.set(EPOCH_HEADER, String(call.epoch));
     cors.decorate(request, response);
+    observe?.({
+      route: call.route ?? "none",
+      status: response.status,
+      refusals: call.refusals ?? [],
+      seconds: (performance.now() - began) / 1000,
+    });
     return response;
   };
 }
@@ -44,15 +72,20 @@ async function route(dispatch: Dispatch<Call>, call: Call): Promise<Response> {
     throw new Refusal("not_found", "There is no such route; see /openapi.json.");
   }
   const allowed = [...new Set(answer)].join(", ");
-  const response = problem(new Refusal("method_not_allowed", `This path takes ${allowed}.`));
+  const response = refuse(call, new Refusal("method_not_allowed", `This path takes ${allowed}.`));
   response.headers.set("Allow", allowed);
   return response;
 }
 
+function refuse(call: RoutedCall, refusal: Refusal): Response {
+  call.refusals = [refusal.code];
+  return problem(refusal);
+}
+
 /** Also puts a caller's lack of authority in the audit trail, and a fault of the broker in the log. */
-function asRefusal({ broker, params, caller }: Call, error: unknown): Refusal {
+function asRefusal({ broker, params, caller, route }: RoutedCall, error: unknown): Refusal {
   if (!(error instanceof Refusal)) {
-    broker.log.error("A request failed", { error });
+    broker.log.error("A request failed", { route, error });
     return new Refusal("unavailable", "The broker failed at this request; try again.");
   }
   const { tenant, workspace } = params;

@@ -7,13 +7,6 @@ import { open, type Route } from "../route.ts";
 export const PUBLIC_ROUTES: Route[] = [
   open({
     method: "GET",
-    path: "/healthz",
-    summary: "Answer 200 while the broker serves",
-    needs: "nothing",
-  }, () => json({ status: "ok" })),
-
-  open({
-    method: "GET",
     path: "/v1/registry",
     summary: "Get the registry of event types",
     needs: "nothing",
