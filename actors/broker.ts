@@ -17,6 +17,7 @@ import { Journal, type JournalMessage } from "./journal/mod.ts";
 import { Watermark } from "./journal/watermark.ts";
 import type { Logger } from "./logger.ts";
 import { NodeKey } from "./node_key.ts";
+import { joinPeers } from "./peers/mod.ts";
 import { Registries } from "./registries.ts";
 import { Topic, type TopicMessage } from "./topic/mod.ts";
 import type { Entry } from "./verifier/entry.ts";
@@ -97,6 +98,7 @@ export class Broker {
     let broker: Broker | undefined;
     try {
       broker = new Broker(database, await NodeKey.open(database), options);
+      if (database.channel) broker.extensions.push(await joinPeers(broker, database.channel));
       await broker.#recordRoots();
       return broker;
     } catch (error) {

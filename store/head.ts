@@ -15,11 +15,24 @@ export interface Head {
   node_key_id: string | null;
   /** The last offset of each finished epoch. The first epoch is 1. */
   forks: number[];
+  /** What the latest `horizon` record says: how far the leader may have removed records, */
+  released: number;
+  /** the time before which every envelope among them occurred, */
+  released_before: number;
+  /** and how far it has finished removing them. */
+  swept: number;
+  /** Outside the log: this store has whole batches only after this offset. */
+  horizon: number;
 }
 
 /** The epoch in which a log now is. */
 export function epochOf(head: Head): number {
   return head.forks.length + 1;
+}
+
+/** The epoch in which an offset of the log was written. */
+export function epochAt(head: Head, offset: number): number {
+  return head.forks.filter((fork) => fork < offset).length + 1;
 }
 
 const EMPTY: Head = {
@@ -31,6 +44,10 @@ const EMPTY: Head = {
   registry_digest: null,
   node_key_id: null,
   forks: [],
+  released: 0,
+  released_before: 0,
+  swept: 0,
+  horizon: 0,
 };
 const FIELDS = Object.keys(EMPTY) as (keyof Head)[];
 const COLUMNS = FIELDS.map((field) => `"${field}"`);

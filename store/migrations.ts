@@ -18,7 +18,9 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE TABLE tenants (
       tenant ${text} PRIMARY KEY, "offset" BIGINT NOT NULL, hash ${text},
       created_at BIGINT NOT NULL, keys_offset BIGINT NOT NULL, registry_offset BIGINT NOT NULL,
-      registry_digest ${text}, node_key_id ${text}, forks ${text} NOT NULL
+      registry_digest ${text}, node_key_id ${text}, forks ${text} NOT NULL,
+      released BIGINT NOT NULL, released_before BIGINT NOT NULL, swept BIGINT NOT NULL,
+      horizon BIGINT NOT NULL
     ) ${compact};
 
     CREATE TABLE batches (
@@ -102,6 +104,8 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE UNIQUE INDEX commits_by_id ON commits (tenant, topic, commit_id);
     CREATE UNIQUE INDEX commits_by_nonce ON commits (tenant, topic, nonce);
     CREATE INDEX certificates ON commits (tenant, topic, position) WHERE certificate = 1;
+    CREATE INDEX hidden_commits ON commits (tenant, hidden_offset, "offset")
+      WHERE hidden_offset IS NOT NULL;
 
     CREATE TABLE consumers (
       tenant ${text}, workspace ${text}, name ${text}, number BIGINT NOT NULL,
@@ -123,13 +127,32 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
 
     CREATE TABLE bridges (
       tenant ${text}, name ${text}, holder ${text}, held_until BIGINT NOT NULL,
-      claimed BIGINT NOT NULL, published BIGINT NOT NULL,
+      fault ${text}, published BIGINT NOT NULL,
       PRIMARY KEY (tenant, name)
     ) ${compact};
 
     CREATE TABLE followers (
       tenant ${text}, key_id ${text}, "offset" BIGINT NOT NULL, PRIMARY KEY (tenant, key_id)
     ) ${compact};
+
+    CREATE TABLE copies (tenant ${text} PRIMARY KEY, state ${text} NOT NULL) ${compact};
+
+    CREATE TABLE kept (
+      tenant ${text}, "offset" BIGINT, accepted_at BIGINT NOT NULL, tombstone ${text},
+      PRIMARY KEY (tenant, "offset")
+    ) ${compact};
+
+    CREATE TABLE counters (
+      tenant ${text}, name ${text}, value BIGINT NOT NULL, PRIMARY KEY (tenant, name)
+    ) ${compact};
+
+    CREATE TABLE progress (
+      tenant ${text}, name ${text}, value BIGINT NOT NULL, PRIMARY KEY (tenant, name)
+    ) ${compact};
+
+    CREATE TABLE block_uses (tenant ${text}, name ${text}, PRIMARY KEY (tenant, name)) ${compact};
+
+    CREATE TABLE loose_blocks (tenant ${text}, name ${text}, PRIMARY KEY (tenant, name)) ${compact};
   `,
 ];
 

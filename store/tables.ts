@@ -304,3 +304,52 @@ export const followers = new Table<{ key_id: string; offset: number }>("follower
   id: "key_id",
   values: ["offset"],
 });
+
+/** What is left of a hidden commit once its event is removed. */
+export interface Tombstone {
+  workspace: string;
+  topic: string;
+  id: string;
+  nonce: string;
+  size: number;
+  parents: string[];
+}
+
+/** Below the horizon: a record that is still stored, or the tombstone in its place. */
+export interface KeptRow {
+  offset: number;
+  /** Its batch's clock, by which it was judged. */
+  accepted_at: number;
+  tombstone: Tombstone | null;
+}
+export const kept = new Table<KeptRow>("kept", {
+  id: "offset",
+  values: ["accepted_at", "tombstone"],
+  json: ["tombstone"],
+});
+
+/** A number under a name. */
+export interface Tally {
+  name: string;
+  value: number;
+}
+
+/** What removed records added to `usage`, `signers` and `conductors`. */
+export const counters = new Table<Tally>("counters", { id: "name", values: ["value"] });
+
+/** Outside the log: how far each of retention's passes has come. */
+export const progress = new Table<Tally>("progress", { id: "name", values: ["value"] });
+
+/** Outside the log: `WORKSPACE BLOCK USER`, for each record or parent block that needs a block. */
+export const blockUses = new Table<{ name: string }>("block_uses", {
+  id: "name",
+  values: [],
+  appendOnly: true,
+});
+
+/** Outside the log: `WORKSPACE BLOCK`, for each block that may have lost its last use. */
+export const looseBlocks = new Table<{ name: string }>("loose_blocks", {
+  id: "name",
+  values: [],
+  appendOnly: true,
+});
