@@ -2,7 +2,7 @@ import type { z } from "zod";
 import { Access } from "../actors/access.ts";
 import type { Broker } from "../actors/broker.ts";
 import { parseIdentifier } from "../protocol/envelope/identifier.ts";
-import { Refusal } from "../protocol/errors.ts";
+import { Refusal, type RefusalCode } from "../protocol/errors.ts";
 import type { TokenClaims } from "../protocol/keys/token.ts";
 import { LIMITS } from "../protocol/limits.ts";
 import { parseDocument, shaped } from "../protocol/shape.ts";
@@ -25,6 +25,8 @@ export class Call implements Disposable {
   caller?: TokenClaims;
   /** Of the tenant's log, once the caller has been let in. */
   epoch?: number;
+  /** What this request was refused for, in whole or by the line. */
+  refusals: RefusalCode[] = [];
   readonly #budget: BodyBudget;
   readonly #held = new DisposableStack();
 

@@ -10,7 +10,7 @@ import { exhausted } from "../conductor/audit_notes.ts";
 import type { Draft } from "../journal/draft.ts";
 import { PAGE } from "../reader/page.ts";
 import { findAt, type Found, scan } from "../reader/scan.ts";
-import { filterOf, ownerOf, unacknowledged } from "./records.ts";
+import { deliverable, filterOf, ownerOf } from "./records.ts";
 
 /** A message, and which delivery of it this is. */
 export interface Delivery {
@@ -70,7 +70,7 @@ export class Leases {
       }
     }
 
-    const open = await unacknowledged(draft, consumer, candidates);
+    const open = await deliverable(draft, consumer, candidates);
     for (const row of open) this.#rowsOf(row).want(row.offset);
     const deliveries: Delivery[] = [];
     let bytes = 0;

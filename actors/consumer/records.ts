@@ -21,6 +21,9 @@ import type { Entry } from "../verifier/entry.ts";
 /** The owner of a work queue's leases and acknowledgements, whichever consumer has them. */
 export const WORK_QUEUE = 0;
 
+/** Outside the log: the owner under which the bridge marks the messages that it gave to NATS. */
+export const BRIDGE = -1;
+
 export async function applyConsumerRecord(
   broker: Broker,
   draft: Draft,
@@ -174,4 +177,16 @@ export async function unacknowledged<Row extends MessageRow>(
   const open = [];
   for (const row of rows) if (!await done(row).get(row.offset)) open.push(row);
   return open;
+}
+
+/** Those of a consumer's messages that are neither done with nor given to NATS. */
+export async function deliverable<Row extends MessageRow>(
+  view: View,
+  consumer: ConsumerRow,
+  rows: readonly Row[],
+): Promise<Row[]> {
+  const queued = rows.filter((row) => row.queued_until !== null).map((row) => row.offset);
+  const marks = await view.rows(acknowledgements, BRIDGE).getAll(queued);
+  const given = new Set(marks.map((mark) => mark?.offset));
+  return await unacknowledged(view, consumer, rows.filter((row) => !given.has(row.offset)));
 }

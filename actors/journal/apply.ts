@@ -6,7 +6,15 @@ import {
   requireCapability,
   requireWithin,
 } from "../../protocol/keys/authority.ts";
-import { blocks, commits, envelopes, messages, nonces, topics } from "../../store/tables.ts";
+import {
+  blocks,
+  commits,
+  envelopes,
+  messages,
+  nonces,
+  signers,
+  topics,
+} from "../../store/tables.ts";
 import type { Broker } from "../broker.ts";
 import type { Holder } from "../conductor/directory.ts";
 import { applyConsumerRecord } from "../consumer/records.ts";
@@ -64,6 +72,7 @@ export async function prefetch(draft: Draft, entries: readonly Entry[]): Promise
     const workspace = entry.attribution?.workspace;
     if (entry.kind === "envelope") {
       draft.rows(envelopes, entry.value.workspace).want(entry.value.eventId);
+      draft.rows(signers).want(entry.value.keyId);
     } else if (entry.kind === "block") {
       draft.rows(blocks, workspace).want(entry.value.id);
     } else if (entry.kind === "acknowledgement") {

@@ -2,7 +2,7 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { parsePublicKey } from "../../protocol/keys/key_id.ts";
 import type { LogRecord } from "../../protocol/log/record.ts";
-import { keys } from "../../store/tables.ts";
+import { envelopes, keys } from "../../store/tables.ts";
 import { View } from "../../store/view.ts";
 import type { Broker } from "../broker.ts";
 import { refused } from "../conductor/audit_notes.ts";
@@ -52,7 +52,7 @@ export async function appendEnvelopes(broker: Broker, bodies: Uint8Array[]): Pro
   for (const entry of checked as (Entry<"envelope"> | Rejection)[]) {
     if (isRejection(entry)) continue;
     const refusal = broker.extensions.map((extension) => extension.screen?.(entry)).find(Boolean);
-    if (refusal) verdicts.set(entry, refusal);
+    if (refusal && !await isStored(broker, entry)) verdicts.set(entry, refusal);
     else entries.push(entry);
   }
   await Promise.all(
@@ -74,6 +74,12 @@ export async function appendEnvelopes(broker: Broker, bodies: Uint8Array[]): Pro
       ? { verdict: Refusal.from(one.problem), suspect: one.suspect ?? {}, proven: false }
       : { verdict: verdicts.get(one)!, suspect: one.value as Suspect, proven: true }
   );
+}
+
+/** A retry gets its first receipt, whatever local policy now says. */
+async function isStored({ database }: Broker, { value }: Entry<"envelope">): Promise<boolean> {
+  const rows = new View(database, value.tenant).rows(envelopes, value.workspace);
+  return await rows.get(value.eventId) !== undefined;
 }
 
 /**

@@ -110,12 +110,14 @@ export class Journal {
   async #commit(fill: (draft: Draft) => Promise<void>): Promise<Draft> {
     const { database, feed, clock } = this.#broker;
     let draft!: Draft;
+    let announce = () => {};
     await database.transact(`tenant ${this.#tenant}`, async (reader) => {
       draft = new Draft(reader, this.#tenant, await readHead(reader, this.#tenant), clock());
       await fill(draft);
+      announce = () => feed.announce(this.#tenant, draft.touched, [draft.base, draft.head.offset]);
       return draft.changes().toArray();
-    });
-    feed.announce(this.#tenant, draft.touched);
+      // A commit that reports a failure may have happened all the same, so readers look either way.
+    }).finally(() => announce());
     return draft;
   }
 }

@@ -5,12 +5,12 @@ import type { Access } from "../access.ts";
 import type { Rescheduling } from "../consumer/leases.ts";
 import { consumerName } from "../consumer/mod.ts";
 import {
+  deliverable,
   filterOf,
   findConsumer,
   findMessages,
   mayUse,
   notDelivered,
-  unacknowledged,
 } from "../consumer/records.ts";
 import { INTEREST } from "../feed.ts";
 import { submit } from "../journal/intake.ts";
@@ -176,7 +176,7 @@ async function statusOf(
       bytes: Infinity,
     });
     const live = rows.filter((row) => now < (row.queued_until ?? Infinity));
-    waiting += (await unacknowledged(view.fresh(), consumer, live)).length;
+    waiting += (await deliverable(view.fresh(), consumer, live)).length;
     after = scanned;
   }
   waiting = Math.min(waiting, MAX_COUNTED);

@@ -1,13 +1,12 @@
 /** Publishing envelopes, and reading them by the Durable Streams protocol. */
 import { z } from "zod";
-import { publishEnvelopes } from "../../actors/journal/intake.ts";
 import { formatCursor } from "../../actors/reader/cursor.ts";
 import { PAGE, type Page } from "../../actors/reader/page.ts";
 import { EventReader } from "../../actors/requests/events.ts";
+import { publishLines, publishOne } from "../../actors/requests/publish.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import { json, JSON_TYPE, NDJSON_TYPE, streamed, text } from "../answers.ts";
-import { splitLines } from "../body.ts";
+import { JSON_TYPE, streamed, text } from "../answers.ts";
 import { guarded, open, type Route, W } from "../route.ts";
 import { LONG_POLL_MS, wholeNumber } from "../shapes.ts";
 
@@ -32,13 +31,11 @@ export const EVENT_ROUTES: Route[] = [
     needs: "signature",
     body: "bytes",
   }, async (call) => {
-    if (call.mentions("content-type", "ndjson")) {
-      const results = await publishEnvelopes(call.broker, splitLines(await call.bytes()));
-      return text(NDJSON_TYPE, results.map((result) => `${JSON.stringify(result)}\n`).join(""));
-    }
-    const [result] = await publishEnvelopes(call.broker, [await call.bytes(LIMITS.envelopeBytes)]);
-    if (result instanceof Refusal) throw result;
-    return json(result, result.offset === undefined ? 202 : result.duplicate ? 200 : 201);
+    const { status, type, body, refusals } = call.mentions("content-type", "ndjson")
+      ? await publishLines(call.broker, await call.bytes())
+      : await publishOne(call.broker, await call.bytes(LIMITS.envelopeBytes));
+    call.refusals = refusals;
+    return text(type, body, status);
   }),
 
   guarded({

@@ -1,3 +1,4 @@
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../../protocol/errors.ts";
@@ -32,10 +33,17 @@ export function openSqlite(folder: string): Database {
   const path = join(folder, DATABASE_FILE);
   // SQLite gives its other files the mode of this one.
   createPrivate(path).close();
-  const connection = new Connection(path);
-  undo.defer(() => connection.database.close());
-  migrate(connection);
-  return new Sqlite(path, connection, undo.move());
+  // A killed process may have left a commit that was written but never synced. It is about to be
+  // readable, and could be acknowledged as a duplicate. A checkpoint would fail on a full disk.
+  if (existsSync(`${path}-wal`)) undo.use(createPrivate(`${path}-wal`)).syncSync();
+  try {
+    const connection = new Connection(path);
+    undo.defer(() => connection.database.close());
+    migrate(connection);
+    return new Sqlite(path, connection, undo.move());
+  } catch (cause) {
+    throw new Error(`Cannot open ${path}: ${(cause as Error).message}`, { cause });
+  }
 }
 
 function createPrivate(path: string): Deno.FsFile {
@@ -53,9 +61,6 @@ function migrate(connection: Connection): void {
       database.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
     });
   }
-  // A killed process may have left a commit that was written but never synced. It is readable now,
-  // and could be acknowledged as a duplicate, so it must be durable first.
-  database.exec("PRAGMA wal_checkpoint(PASSIVE)");
 }
 
 class Sqlite implements Database {
