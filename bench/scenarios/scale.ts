@@ -1,0 +1,87 @@
+/** What a long history, many tenants or a busy neighbour costs. */
+import { setTimeout as sleep } from "node:timers/promises";
+import { rootFlags, startBroker } from "../support/broker.ts";
+import { asNdjson, asSingle, envelopes, publish, requireStored } from "../support/envelopes.ts";
+import { Key } from "../support/keys.ts";
+import { startServer } from "../support/process.ts";
+import { percentile, type Scenario, seconds, steadyRate } from "../support/run.ts";
+import { copyOf, envelopeStore } from "../support/stores.ts";
+import { Wire } from "../support/wire.ts";
+
+async function publishRate(url: string, all: Iterable<string>): Promise<number> {
+  return 1000 * await steadyRate([...asNdjson(all)], (part) => publish(url, part));
+}
+
+export const large: Scenario = async function* (run) {
+  const count = run.size(2_000_000);
+  const name = `a store of ${count.toLocaleString("en")}`;
+  using copy = copyOf(await envelopeStore(run, count));
+  using blank = copyOf(await envelopeStore(run, 0));
+
+  const rateInto = (data?: string) => async () => {
+    await using broker = await startBroker({ data });
+    return await publishRate(broker.url, envelopes(run.size(100) * 1000));
+  };
+  const { full: [ours], empty } = await run.medians({
+    full: rateInto(copy.path),
+    empty: rateInto(),
+  });
+  const path = `Publish into ${name}`;
+  yield { path, unit: "/s", ours, against: ["an empty one", empty[0]], atLeast: 0.85 };
+
+  const startOn = (data: string) => async () => {
+    const start = performance.now();
+    await using broker = await startBroker({ data });
+    await publish(broker.url, envelopes(1).map(asSingle), 1);
+    return performance.now() - start;
+  };
+  const starts = await run.medians({ full: startOn(copy.path), empty: startOn(blank.path) });
+  yield {
+    path: `Start to first receipt on ${name}`,
+    unit: "ms",
+    ours: starts.full[0],
+    against: ["an empty one", starts.empty[0]],
+    atMost: 1.5,
+  };
+};
+
+export const tenants: Scenario = async function* (run) {
+  const roots = Array.from({ length: run.size(1000) }, (_, n) => new Key(`tenant-${n}`));
+  const rateOf = (keys: Key[]) => async () => {
+    await using broker = await startBroker({ flags: rootFlags(...keys) });
+    const requests = [...envelopes(run.size(30_000), { keys }).map(asSingle)];
+    return await steadyRate(requests, (part) => publish(broker.url, part, 64));
+  };
+  const { many: [ours], one } = await run.medians({ many: rateOf(roots), one: rateOf([roots[0]]) });
+  const path = `Publish one a request to ${roots.length.toLocaleString("en")} tenants`;
+  yield { path, unit: "/s", ours, against: ["to one", one[0]] };
+};
+
+/** The quiet tenant publishes every 5 ms. Its neighbour's load comes from another process. */
+export const neighbour: Scenario = async function* (run) {
+  const quiet = new Key("quiet");
+  using copy = copyOf(await envelopeStore(run, run.size(100_000)));
+  await using broker = await startBroker({ data: copy.path, flags: rootFlags(quiet) });
+  const p99While = (load?: string) => async () => {
+    await using _busy = load
+      ? await startServer("bench/support/neighbour.ts", [load, broker.url])
+      : undefined;
+    using wire = await Wire.open(broker.url);
+    const times = [];
+    for (const bytes of [...envelopes(500, { keys: [quiet] }).map(asSingle)]) {
+      times.push(1000 * await seconds(() => wire.send(bytes).then(requireStored)));
+      await sleep(5);
+    }
+    return percentile(times, 99);
+  };
+  await publish(broker.url, envelopes(5000, { keys: [quiet] }).map(asSingle), 1);
+  const { idle, ...loaded } = await run.medians({
+    idle: p99While(),
+    replays: p99While("replays"),
+    floods: p99While("floods"),
+  });
+  for (const [load, [ours]] of Object.entries(loaded)) {
+    const path = `A quiet tenant's p99 while another ${load}`;
+    yield { path, unit: "ms", ours, against: ["idle", idle[0]], atMost: 5 };
+  }
+};
