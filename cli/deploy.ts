@@ -17,5 +17,7 @@ export function forPlatform(options: ServeOptions): ServeOptions {
         "then deploy again.",
     );
   }
-  return { ...options, store };
+  // There is no one else on the instance's loopback: requests come from the platform's proxy.
+  const chosen = options.host !== "127.0.0.1" || Deno.env.has("COUNTERSIGN_HOST");
+  return { ...options, store, host: chosen ? options.host : "0.0.0.0" };
 }

@@ -1,5 +1,6 @@
 /** Advisory locks. They need no row, and end with their transaction, as a pooler requires. */
 import { hash } from "node:crypto";
+import { SET_PLANNER } from "./planner.ts";
 import type { Sql } from "./pool.ts";
 
 /** A broker that keeps Postgres waiting this long, while it holds a lock, is taken for frozen. */
@@ -18,12 +19,13 @@ export function keyOf(schema: string, name: string): bigint {
  * each later statement sees all that the last holder committed; a stricter level would fix its
  * snapshot before the wait.
  */
-export async function begin(connection: Sql, key: bigint): Promise<void> {
+export async function begin(connection: Sql, key: bigint, direct: boolean): Promise<void> {
   await connection.unsafe(`
     BEGIN ISOLATION LEVEL READ COMMITTED;
     SET LOCAL synchronous_commit = on;
     SET LOCAL idle_in_transaction_session_timeout = ${FROZEN_MS};
     SET LOCAL lock_timeout = ${FROZEN_MS + 1000};
+    ${direct ? "" : SET_PLANNER};
     SELECT pg_advisory_xact_lock(${key})
   `).execute();
 }

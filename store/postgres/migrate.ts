@@ -1,7 +1,11 @@
 import type { Database } from "../database.ts";
 import { type Dialect, MIGRATIONS, pendingMigrations } from "../migrations.ts";
+import { declareScopes } from "./planner.ts";
 
 const DIALECT: Dialect = { text: 'TEXT COLLATE "C"', bytes: "BYTEA", compact: "" };
+
+/** The store's own tables, among any others in its schema. */
+export const TABLES = pendingMigrations(0, DIALECT).join().match(/(?<=CREATE TABLE )\w+/g)!;
 
 /**
  * Brings the schema up to date in one transaction. Of brokers that start together, one does so and
@@ -20,8 +24,9 @@ export function migrate(database: Database): Promise<void> {
       "SELECT coalesce(max(version), 0) AS version FROM migrations",
     );
     const steps = pendingMigrations(version, DIALECT);
+    if (steps.length === 0) return [];
     for (const step of steps) await run(step);
-    const record = { sql: "INSERT INTO migrations VALUES (?)", params: [MIGRATIONS.length] };
-    return steps.length > 0 ? [record] : [];
+    await declareScopes(reader, TABLES);
+    return [{ sql: "INSERT INTO migrations VALUES (?)", params: [MIGRATIONS.length] }];
   });
 }

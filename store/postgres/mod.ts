@@ -2,7 +2,8 @@ import { Refusal } from "../../protocol/errors.ts";
 import type { Channel, Database, Reader, Statement, Value } from "../database.ts";
 import { Notifications } from "./channel.ts";
 import { begin, evictFrozen, keyOf } from "./lock.ts";
-import { migrate } from "./migrate.ts";
+import { migrate, TABLES } from "./migrate.ts";
+import { SET_PLANNER, Statistics } from "./planner.ts";
 import { createPool, type Pool, query, type Sql, unavailable } from "./pool.ts";
 
 /** The size of each of the two pools. One more connection listens. */
@@ -13,14 +14,14 @@ const COMMIT: Statement = { sql: "COMMIT", params: [] };
 /** What a store needs to know of its server. */
 interface Server {
   schema: string;
-  /** Whether a connection is one session of Postgres's, which remembers prepared statements. */
+  /** Whether a connection is one session of Postgres's, and not a pooler's. */
   direct: boolean;
 }
 
 /**
  * Opens the store in a Postgres database, making its tables if need be.
  *
- * @throws {Error} If it cannot be reached, or a newer Countersign wrote it.
+ * @throws {Error} If it cannot be reached, is unfit, or a newer Countersign wrote it.
  */
 export async function openPostgres(url: string): Promise<Database> {
   let database: Database | undefined;
@@ -41,35 +42,51 @@ export async function openPostgres(url: string): Promise<Database> {
 }
 
 async function inspect(url: string): Promise<Server> {
-  await using pool = createPool(url, { max: 1, prepare: false });
-  const found = await pool`SELECT current_schema() AS schema, pg_backend_pid() AS pid`
-    .catch(unavailable);
+  await using pool = createPool(url, { max: 1, direct: false });
+  const found = await pool`
+    SELECT current_schema() AS schema, pg_backend_pid() AS pid, pg_is_in_recovery() AS standby,
+      current_setting('server_encoding') AS encoding`.catch(unavailable);
+  const [{ schema, pid, standby, encoding }] = found;
+  // A standby lags, and so would honour a key that has been revoked.
+  if (standby) throw new Error("The Postgres store is a standby; give the URL of its primary.");
+  if (encoding !== "UTF8") {
+    throw new Error(`The Postgres database is in ${encoding}; create one with ENCODING 'UTF8'.`);
+  }
   // A pooler greets its clients with a process id of its own making.
-  return { schema: found[0].schema, direct: found[0].pid === found.state.pid };
+  return { schema, direct: pid === found.state.pid };
 }
 
 class Postgres implements Database {
   readonly channel: Channel;
   readonly #schema: string;
+  readonly #direct: boolean;
+  readonly #statistics = new Statistics(this, TABLES);
   /** Kept apart, since a transaction may wait for an actor that is waiting for a read. */
   readonly #reads: Pool;
   readonly #transactions: Pool;
 
   constructor(url: string, { schema, direct }: Server) {
     this.#schema = schema;
-    this.#reads = createPool(url, { max: CONNECTIONS, prepare: direct });
-    this.#transactions = createPool(url, { max: CONNECTIONS, prepare: direct });
+    this.#direct = direct;
+    this.#reads = createPool(url, { max: CONNECTIONS, direct });
+    this.#transactions = createPool(url, { max: CONNECTIONS, direct });
     this.channel = new Notifications(this.#reads, `countersign_${keyOf(schema, "channel")}`);
   }
 
   all<Row>(sql: string, params: Value[]): Promise<Row[]> {
-    return read(this.#reads, { sql, params });
+    const pool = this.#reads;
+    if (this.#direct) return read(pool, { sql, params });
+    return pool.batch([
+      query(pool, { sql: SET_PLANNER, params: [] }),
+      query<Row>(pool, { sql, params }),
+    ])
+      .then(([, rows]) => Array.from(rows), unavailable);
   }
 
   async transact(lock: string, decide: (reader: Reader) => Promise<Statement[]>): Promise<void> {
     const key = keyOf(this.#schema, lock);
     using connection = await this.#transactions.reserve().catch(unavailable);
-    const locked = begin(connection, key).catch(async (failure) => {
+    const locked = begin(connection, key, this.#direct).catch(async (failure) => {
       await evictFrozen(this.#reads, key, failure).catch(unavailable);
       unavailable(failure);
     });
@@ -82,6 +99,7 @@ class Postgres implements Database {
       const statements = await inOrder(locked, Promise.try(decide, { all }));
       await connection.batch([...statements, COMMIT].map((one) => query(connection, one)))
         .catch(unavailable);
+      if (statements.length > 0) this.#statistics.refresh();
     } catch (error) {
       // If this fails too, the pool closes the connection, which has the same effect.
       await connection`ROLLBACK`.catch(() => {});

@@ -2,6 +2,7 @@ import { LRUCache } from "lru-cache";
 import postgres from "postgres";
 import { Refusal } from "../../protocol/errors.ts";
 import type { Statement } from "../database.ts";
+import { PLANNER } from "./planner.ts";
 
 export type Pool = postgres.Sql;
 
@@ -12,8 +13,8 @@ export type Sql = postgres.ISql;
 export interface PoolOptions {
   /** The most connections to open. */
   max: number;
-  /** Whether statements may be prepared once for each connection. */
-  prepare: boolean;
+  /** Whether a connection is one session, which keeps its settings and its prepared statements. */
+  direct: boolean;
 }
 
 /** With a `/`, `?` or `#` in the password, its pieces would be taken for a host, and reported. */
@@ -29,7 +30,7 @@ const TYPES = {
  *
  * @throws {Error} If the URL is malformed. It is not quoted, since it may hold a password.
  */
-export function createPool(url: string, options: PoolOptions): Pool {
+export function createPool(url: string, { max, direct }: PoolOptions): Pool {
   if (!URL_SHAPE.test(url)) {
     throw new Error(
       "The store must be given as postgres://USER:PASSWORD@HOST:PORT/DATABASE, with any " +
@@ -37,10 +38,13 @@ export function createPool(url: string, options: PoolOptions): Pool {
     );
   }
   return postgres(url, {
-    ...options,
+    max,
+    prepare: direct,
+    // A pooler hands the session to another client after the first answer, and loses the rest.
+    ...!direct && { max_pipeline: 1 },
     types: TYPES,
     fetch_types: false,
-    connection: { application_name: "countersign" },
+    connection: { application_name: "countersign", ...direct && PLANNER },
     onnotice() {},
     // All in seconds.
     connect_timeout: 5,

@@ -8,8 +8,8 @@ const DEBIAN = "/usr/lib/postgresql";
 const NOBODY = 65534;
 export const PASSWORD = "not-for-the-logs";
 
-/** Where a program of Postgres's is, if it is installed and tests may look. */
-export function findProgram(name: string): string | undefined {
+/** Where a program is, if it is installed and tests may look. */
+function findProgram(name: string): string | undefined {
   const maySearch = (["env", "read"] as const)
     .every((name) => Deno.permissions.querySync({ name }).state === "granted");
   if (!maySearch) return undefined;
@@ -21,11 +21,13 @@ export function findProgram(name: string): string | undefined {
   ].map((folder) => join(folder, name)).find(existsSync);
 }
 
-/** A test that needs Postgres. Where that is not installed, it is reported as ignored. */
-export function postgresTest(name: string, fn: (t: Deno.TestContext) => Promise<void>) {
-  if (findProgram("initdb")) integration(name, fn);
-  else Deno.test.ignore(name, () => {});
+/** Declares tests that are reported as ignored where one of these programs is not installed. */
+export function needing(...programs: string[]): typeof integration {
+  return programs.every(findProgram) ? integration : (name, fn) => Deno.test.ignore(name, fn);
 }
+
+export const postgresTest = needing("initdb");
+export const poolerTest = needing("initdb", "pgbouncer");
 
 /** Runs statements on a connection of their own, and returns the rows. */
 export async function execute(url: string, text: string) {
@@ -55,7 +57,7 @@ async function createSite() {
   const { port } = listener.addr;
   const url = `postgres://countersign:${PASSWORD}@127.0.0.1:${port}/postgres`;
   const command = (name: string, args: string[], options: Deno.CommandOptions = {}) =>
-    new Deno.Command(findProgram(name), { args, cwd: folder, ...user, ...options });
+    new Deno.Command(findProgram(name) ?? name, { args, cwd: folder, ...user, ...options });
 
   async function serve(name: string, args: string[]) {
     const child = command(name, args, { stdout: "null", stderr: "piped" }).spawn();

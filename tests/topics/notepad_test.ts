@@ -17,7 +17,7 @@ async function type(page: Page, key: string, text: string) {
 async function notepad(browser: Browser) {
   const stack = new AsyncDisposableStack();
   const link = new Link("");
-  const broker = await startBroker({ cors: ["*"] });
+  const broker = await startBroker({ cors: ["*"], store: undefined });
   link.target = stack.use(broker).url;
   const server = stack.use(await serveNotepad(stack.use(link).url, broker.credential, 0));
   const contexts = [stack.use(await browser.newContext()), stack.use(await browser.newContext())];

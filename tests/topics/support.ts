@@ -103,9 +103,9 @@ export class Link implements AsyncDisposable {
 }
 
 /** A broker, a link to it, and devices on either. All are closed at the end. */
-export async function setting() {
+export async function setting(options?: Parameters<typeof startBroker>[0]) {
   const stack = new AsyncDisposableStack();
-  const broker = stack.use(await startBroker());
+  const broker = stack.use(await startBroker(options));
   const link = stack.use(new Link(broker.url));
   const folder = stack.adopt(
     await Deno.makeTempDir(),

@@ -11,7 +11,7 @@ async function eventsOf({ connection }, topic) {
 }
 
 integration("a reader receives commits live and in order, with their authors", async () => {
-  await using s = await setting();
+  await using s = await setting({ store: undefined });
   const capabilities = ["topic.read", "topic.write"];
   const credential = await delegate(s.direct.connection, { capabilities });
   const alice = await s.direct.open();
