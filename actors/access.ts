@@ -11,6 +11,7 @@ import { type Head, readHead } from "../store/head.ts";
 import { View } from "../store/view.ts";
 import type { Broker } from "./broker.ts";
 import { stopping } from "./core/supervisor.ts";
+import { takeTurn } from "./core/turns.ts";
 import { INTEREST, type Watch } from "./feed.ts";
 
 /** A token's holder, judged as of one head of the tenant's log. Every read goes through one. */
@@ -42,6 +43,7 @@ export class Access {
     const { tenant } = caller;
     const now = broker.clock();
     if (broker.stopping.aborted) throw stopping();
+    broker.roles.requireWhole(tenant);
     const view = new View(broker.database, tenant);
     const head = await readHead(view.reader, tenant);
     const { authority } = await broker.conductors.ask(tenant, {
@@ -117,6 +119,7 @@ export class Access {
       const left = deadline - performance.now();
       if (found !== undefined || (left <= 0 && pause > 0)) return found;
       await watch.next(Math.min(left, pause), signal);
+      await takeTurn(this.tenant);
     }
   }
 

@@ -19,6 +19,7 @@ export class Authenticator {
 
   /** @throws {Refusal} `unauthenticated`, or `unresolvable_delegation` for an unknown key. */
   async verify(token: string, tenant: string): Promise<TokenClaims> {
+    this.#broker.roles.requireWhole(tenant);
     const known = this.#verified.get(token);
     if (known?.tenant === tenant) return known;
     const { keyId, tenant: audience } = readToken(token);

@@ -76,6 +76,11 @@ export class Call implements Disposable {
     return access;
   }
 
+  /** What {@linkcode access} does about epochs, for a write that takes no token. */
+  fence = async (tenant: string): Promise<void> => {
+    this.epoch = await this.broker.fence(tenant, this.seenEpoch);
+  };
+
   /** The highest epoch that the caller says it has seen. */
   get seenEpoch(): number {
     return Number(this.request.headers.get(EPOCH_HEADER));

@@ -1,6 +1,7 @@
 import serialize from "canonicalize";
 import { Refusal } from "./errors.ts";
 import { repeatedKey, scan } from "./json_scan.ts";
+import { utf8 } from "./utf8.ts";
 
 const decoder = new TextDecoder("utf-8", { fatal: true });
 const encoder = new TextEncoder();
@@ -92,13 +93,13 @@ export function canonicalForms(signed: { signature: string }): CanonicalForms {
   const text = canonicalJson(signed);
   const member = `,"signature":${JSON.stringify(signed.signature)}`;
   const at = text.indexOf(member);
-  const canonical = encoder.encode(text);
+  const canonical = utf8(text);
   // The member can be cut out only if it is unmistakable: a nested object may hold its twin.
   if (at < 0 || text.includes(member, at + 1) || text.startsWith('{"signature"')) {
     return { canonical, signingBytes: signingBytes(signed) };
   }
   const unsigned = text.slice(0, at) + text.slice(at + member.length);
-  return { canonical, signingBytes: encoder.encode(unsigned) };
+  return { canonical, signingBytes: utf8(unsigned) };
 }
 
 /** Shows a user's value in an error message: escaped, and short however long the value is. */

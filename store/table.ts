@@ -1,4 +1,4 @@
-import { inPieces, placeholders, type Statement, type Value } from "./database.ts";
+import { inPieces, type Statement, type Value } from "./database.ts";
 
 /** A body up to this size comes with its row. A larger one is fetched alone, when it is needed. */
 const INLINE_BYTES = 8192;
@@ -15,6 +15,8 @@ export interface TableOptions<Row> {
   values: readonly Column<Row>[];
   /** Those that hold JSON. */
   json?: readonly Column<Row>[];
+  /** Those that hold text, which a row being written may give as UTF-8 bytes. */
+  text?: readonly Column<Row>[];
   /** Rows are only ever added, so that adding one twice is a fault. */
   appendOnly?: boolean;
 }
@@ -33,7 +35,7 @@ export class Table<Row> {
   readonly #inserts = new Map<number, string>();
 
   constructor(name: string, options: TableOptions<Row>) {
-    const { scope = [], id, values, json = [], appendOnly } = options;
+    const { scope = [], id, values, json = [], text = [], appendOnly } = options;
     this.name = name;
     this.id = id;
     this.#columns = [id, ...values];
@@ -51,9 +53,11 @@ export class Table<Row> {
     const all = [...key, ...values];
     const updates = values.map((column) => `"${column}" = excluded."${column}"`).join(", ");
     const conflict = appendOnly ? "" : `ON CONFLICT (${quoted(key)}) DO UPDATE SET ${updates}`;
+    const row = `(${
+      all.map((column) => text.some((one) => one === column) ? "CAST(? AS TEXT)" : "?")
+    })`;
     this.#insert = (rows) =>
-      `INSERT INTO ${name} (${quoted(all)})
-       VALUES ${Array(rows).fill(placeholders(all.length)).join(", ")} ${conflict}`;
+      `INSERT INTO ${name} (${quoted(all)}) VALUES ${Array(rows).fill(row)} ${conflict}`;
   }
 
   /** Turns a row as the database gave it into a row of this type, in place. */

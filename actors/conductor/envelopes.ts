@@ -17,6 +17,7 @@ import {
 import { INTEREST } from "../feed.ts";
 import type { Draft, Receipt } from "../journal/draft.ts";
 import { placeOf } from "../reader/filter.ts";
+import { tooOld } from "../retention/release.ts";
 import type { Entry, EnvelopeFacts } from "../verifier/entry.ts";
 import { sequenceGap } from "./audit_notes.ts";
 import { charge } from "./directory.ts";
@@ -48,6 +49,7 @@ export async function admitEnvelope(
     throw new Refusal("event_conflict", "Another envelope has this event_id; choose a new one.");
   }
   requireTimely(facts, draft.now);
+  if (draft.head.released > 0 && facts.occurredAt < draft.head.released_before) throw tooOld();
   const newEpoch = facts.conductor !== undefined && await isNewEpoch(draft, facts);
   if (spec.durability === "core") return { offset: UNSTORED, duplicate: false };
   const interaction = facts.interaction && await nextInteraction(draft, facts);

@@ -18,6 +18,7 @@ import {
 import type { Broker } from "../broker.ts";
 import type { Holder } from "../conductor/directory.ts";
 import { applyConsumerRecord } from "../consumer/records.ts";
+import { applyHorizon } from "../retention/release.ts";
 import { applyBlocks } from "../topic/blocks.ts";
 import { topicName } from "../topic/mod.ts";
 import type { Entry } from "../verifier/entry.ts";
@@ -58,6 +59,8 @@ export async function apply(broker: Broker, draft: Draft, write: Write): Promise
       const holder = await authorise(broker, draft, entry, "event.consume");
       return [await applyConsumerRecord(broker, draft, holder, entry)];
     }
+    case "horizon":
+      return [applyHorizon(draft, entry)];
     case "registry":
       return [applyRegistry(broker, draft, entry)];
     default:

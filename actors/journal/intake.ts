@@ -15,6 +15,9 @@ import type { Verdict } from "./mod.ts";
 /** The receipt for an envelope. One of a `core` type has no place in the log. */
 export type EnvelopeReceipt = { event_id: string } & Partial<Receipt>;
 
+/** Is called once a signature for a tenant has proved good, and may refuse the whole request. */
+export type Fence = (tenant: string) => Promise<void>;
+
 /**
  * Publishes envelopes, of any tenants. Each stands or falls alone, and they keep their order.
  *
@@ -23,8 +26,9 @@ export type EnvelopeReceipt = { event_id: string } & Partial<Receipt>;
 export async function publishEnvelopes(
   broker: Broker,
   bodies: Uint8Array[],
+  fence?: Fence,
 ): Promise<(EnvelopeReceipt | Refusal)[]> {
-  return (await appendEnvelopes(broker, bodies)).map(({ verdict, suspect, proven }) => {
+  return (await appendEnvelopes(broker, bodies, fence)).map(({ verdict, suspect, proven }) => {
     if (verdict instanceof Refusal) {
       if (suspect.tenant) {
         broker.auditor.note(suspect.tenant, [refused(verdict.toJSON(), suspect, proven)]);
@@ -45,11 +49,18 @@ interface Judged {
 }
 
 /** As {@linkcode publishEnvelopes}, but leaves refusals out of the audit trail. */
-export async function appendEnvelopes(broker: Broker, bodies: Uint8Array[]): Promise<Judged[]> {
+export async function appendEnvelopes(
+  broker: Broker,
+  bodies: Uint8Array[],
+  fence?: Fence,
+): Promise<Judged[]> {
   const checked = await verify(broker, bodies.map((body) => ({ kind: "envelope", body })));
   const verdicts = new Map<Entry, Verdict>();
   const entries: Entry<"envelope">[] = [];
   for (const entry of checked as (Entry<"envelope"> | Rejection)[]) {
+    // A follower may not have heard of the key yet, so its verdict would mislead.
+    const tenant = isRejection(entry) ? entry.suspect?.tenant : entry.value.tenant;
+    if (tenant) broker.requireLeader(tenant);
     if (isRejection(entry)) continue;
     const refusal = broker.extensions.map((extension) => extension.screen?.(entry)).find(Boolean);
     if (refusal && !await isStored(broker, entry)) verdicts.set(entry, refusal);
@@ -57,6 +68,7 @@ export async function appendEnvelopes(broker: Broker, bodies: Uint8Array[]): Pro
   }
   await Promise.all(
     Map.groupBy(entries, ({ value }) => value.tenant).entries().map(async ([tenant, ofTenant]) => {
+      await fence?.(tenant);
       const judged = await append(broker, tenant, ofTenant.map((entry) => [entry]));
       for (const [index, entry] of ofTenant.entries()) {
         const verdict = judged[index];
@@ -91,15 +103,16 @@ export async function submit<Kind extends LogRecord["kind"]>(
   broker: Broker,
   tenant: string,
   records: (LogRecord & { kind: Kind })[],
-  expect?: (entry: Entry<Kind>) => void,
+  expect?: (entry: Entry<Kind>) => void | Promise<void>,
 ): Promise<{ entry: Entry<Kind>; receipt: Receipt }[]> {
   if (records.length === 0) return [];
+  broker.requireLeader(tenant);
   const entries = (await verify(broker, records, tenant)).map((one, index) => {
     if (!isRejection(one)) return one as Entry<Kind>;
     const place = records.length > 1 ? `Item ${index + 1}: ` : "";
     throw Refusal.from({ ...one.problem, detail: place + one.problem.detail });
   });
-  if (expect) entries.forEach(expect);
+  for (const entry of expect ? entries : []) await expect!(entry);
   const [verdict] = await append(broker, tenant, [entries]);
   if (verdict instanceof Refusal) throw verdict;
   return entries.map((entry, index) => ({ entry, receipt: verdict[index] }));

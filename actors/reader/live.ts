@@ -1,5 +1,6 @@
 /** Live streams. A reader is a cursor: it catches up and stays live by one and the same loop. */
 import type { Access } from "../access.ts";
+import { takeTurn } from "../core/turns.ts";
 import type { CoreEvent, News } from "../feed.ts";
 
 /** A stream says something at least this often, so that both ends can tell a dead connection. */
@@ -58,5 +59,6 @@ export async function* follow<Item>(
     }
     const quiet = Math.min(spokeAt + HEARTBEAT_MS - performance.now(), access.remainingMs);
     news = await watch.next(due.size > 0 ? 0 : Math.ceil(quiet), signal);
+    await takeTurn(access.tenant);
   }
 }

@@ -1,7 +1,7 @@
 import { formatTime } from "../../protocol/envelope/time.ts";
 import type { View } from "../../store/view.ts";
 import type { Access } from "../access.ts";
-import { formatCursor } from "./cursor.ts";
+import { formatCursor, requireNothingRemoved } from "./cursor.ts";
 import type { Filter } from "./filter.ts";
 import { type Budget, type Found, scan, textOf } from "./scan.ts";
 
@@ -27,6 +27,7 @@ export async function readPage(
   const { view, head } = access;
   const end = Math.min(upTo, access.visible);
   const { rows, scanned } = await scan(view, filter, after, end, PAGE);
+  await requireNothingRemoved(access, after);
   return {
     count: rows.length,
     json: await jsonArrayOf(view, rows, meta),

@@ -12,7 +12,7 @@ import { type GrantRow, grants, type KeyRow, keys, signers, usage } from "../../
 import type { Access } from "../access.ts";
 import type { Broker } from "../broker.ts";
 import type { Receipt } from "../journal/draft.ts";
-import { submit } from "../journal/intake.ts";
+import { type Fence, submit } from "../journal/intake.ts";
 import { readJsonRecord } from "../journal/json_record.ts";
 
 /** Appends a signed statement. It needs no token. */
@@ -21,8 +21,9 @@ export async function submitStatement(
   tenant: string,
   kind: Statement["kind"],
   body: Uint8Array,
+  fence?: Fence,
 ): Promise<Receipt> {
-  return (await submit(broker, tenant, [{ kind, body }]))[0].receipt;
+  return (await submit(broker, tenant, [{ kind, body }], () => fence?.(tenant)))[0].receipt;
 }
 
 export async function listKeys(access: Access): Promise<KeyDirectory> {

@@ -2,7 +2,7 @@
 import { Refusal, type RefusalCode } from "../../protocol/errors.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import type { Broker } from "../broker.ts";
-import { publishEnvelopes } from "../journal/intake.ts";
+import { type Fence, publishEnvelopes } from "../journal/intake.ts";
 
 /** An answer, in HTTP's terms. */
 export interface Published {
@@ -14,16 +14,24 @@ export interface Published {
 }
 
 /** @throws {Refusal} If the envelope is refused. */
-export async function publishOne(broker: Broker, bytes: Uint8Array): Promise<Published> {
-  const [result] = await publishEnvelopes(broker, [bytes]);
+export async function publishOne(
+  broker: Broker,
+  bytes: Uint8Array,
+  fence?: Fence,
+): Promise<Published> {
+  const [result] = await publishEnvelopes(broker, [bytes], fence);
   if (result instanceof Refusal) throw result;
   const status = result.offset === undefined ? 202 : result.duplicate ? 200 : 201;
   return { status, type: "application/json", body: JSON.stringify(result), refusals: [] };
 }
 
 /** Answers each line of NDJSON with a line: a receipt or a refusal. */
-export async function publishLines(broker: Broker, bytes: Uint8Array): Promise<Published> {
-  const results = await publishEnvelopes(broker, splitLines(bytes));
+export async function publishLines(
+  broker: Broker,
+  bytes: Uint8Array,
+  fence?: Fence,
+): Promise<Published> {
+  const results = await publishEnvelopes(broker, splitLines(bytes), fence);
   const body = results.map((result) => `${JSON.stringify(result)}\n`).join("");
   const refusals = results.filter((result) => result instanceof Refusal).map(({ code }) => code);
   return { status: 200, type: "application/x-ndjson", body, refusals };

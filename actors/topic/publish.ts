@@ -60,7 +60,7 @@ function newTopic(draft: Draft, topic: string): TopicRow {
 async function judge(draft: Draft, topic: TopicRow, entries: Event[]): Promise<Set<Event>> {
   const stored = draft.rows(commits, topic.number);
   const storedBlocks = draft.rows(blocks, entries[0].attribution!.workspace);
-  const carried = new Set(entries.flatMap(({ value }) => value.blocks.map(({ id }) => id)));
+  const carried = new Set<string>();
   const fresh = new Map<string, Event>();
   const usedNonces = new Set<string>();
   const [noParent, noBlock] = [new Set<string>(), new Set<string>()];
@@ -87,6 +87,8 @@ async function judge(draft: Draft, topic: TopicRow, entries: Event[]): Promise<S
         (await stored.get(parent))?.certificate;
       if (certificate === undefined || certificate) noParent.add(parent);
     }
+    // Only those so far: a replay judges each event without the ones that follow it.
+    for (const block of entry.value.blocks) carried.add(block.id);
     for (const file of fileIds) {
       if (!carried.has(file) && !await storedBlocks.get(file)) noBlock.add(file);
     }

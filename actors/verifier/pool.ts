@@ -2,15 +2,21 @@ import { Refusal } from "../../protocol/errors.ts";
 import type { LogRecord } from "../../protocol/log/record.ts";
 import { Thread } from "../../store/thread.ts";
 import type { NamedRegistry } from "../registries.ts";
+import { Checker, type Task, type TaskResult } from "./checker.ts";
 import { type Entry, isRejection, type Rejection } from "./entry.ts";
 import { pack } from "./pack.ts";
-import type { Task, TaskResult } from "./worker.ts";
 
 /** A job is long enough to be worth a message, and short enough not to keep others waiting. */
 const JOB = { records: 64, bytes: 256 * 1024 };
 
 /** With a job in hand and one waiting, a worker never idles while the main thread is busy. */
 const JOBS_PER_WORKER = 2;
+
+/**
+ * A message to a worker and back costs more than checking one small record. So that is done on the
+ * spot, unless another came this recently.
+ */
+const LONE = { bytes: 16 * 1024, afterMs: 0.2 };
 
 const MAX_WAITING_TASKS = 8192;
 
@@ -34,6 +40,8 @@ export class VerifierPool {
   readonly #small: Waiting[] = [];
   readonly #bulk: Waiting[] = [];
   #bulkTurn = false;
+  readonly #here = new Checker();
+  #loneFrom = 0;
 
   constructor(size: number) {
     const start = () => new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
@@ -44,6 +52,12 @@ export class VerifierPool {
   async verify(records: LogRecord[], context: VerifyContext): Promise<(Entry | Rejection)[]> {
     if (this.#small.length + this.#bulk.length >= MAX_WAITING_TASKS) {
       throw new Refusal("overloaded", "Too many signatures are waiting to be checked; try again.");
+    }
+    if (records.length === 1 && records[0].body.length <= LONE.bytes) {
+      const queue = performance.now() < this.#loneFrom ? this.#small : undefined;
+      const checked = this.#verify(records, context, queue);
+      this.#loneFrom = performance.now() + LONE.afterMs;
+      return await checked;
     }
     const parts = [...inJobs(records)];
     const queue = parts.length > 1 ? this.#bulk : this.#small;
@@ -57,12 +71,13 @@ export class VerifierPool {
     for (const thread of this.#threads) thread.stop();
   }
 
-  /** A worker is first asked with no more than the records, and then again with what it lacked. */
-  async #verify(records: LogRecord[], context: VerifyContext, queue: Waiting[]) {
+  /** A checker is first asked with no more than the records, and then again with what it lacked. */
+  async #verify(records: LogRecord[], context: VerifyContext, queue?: Waiting[]) {
+    const sooner = queue && this.#small;
     const { digest, registry: { source } } = context.registry;
     const task: Task = { records, tenant: context.tenant, registry: digest };
     const results = await this.#run(task, queue) ??
-      (await this.#run({ ...task, source }, this.#small))!;
+      (await this.#run({ ...task, source }, sooner))!;
 
     const strangers = results.map(strangerIn);
     if (!strangers.some(Boolean)) return results;
@@ -74,11 +89,12 @@ export class VerifierPool {
     }
     if (keys.size === 0) return results;
     const again = records.filter((_, index) => strangers[index]);
-    const second = (await this.#run({ ...task, records: again, source, keys }, this.#small))!;
+    const second = (await this.#run({ ...task, records: again, source, keys }, sooner))!;
     return results.map((checked, index) => strangers[index] ? second.shift()! : checked);
   }
 
-  #run(task: Task, queue: Waiting[]): Promise<TaskResult> {
+  #run(task: Task, queue?: Waiting[]): TaskResult | Promise<TaskResult> {
+    if (!queue) return this.#here.run(task);
     const result = Promise.withResolvers<TaskResult>();
     queue.push({ task, result });
     this.#dispatch();

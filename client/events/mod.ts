@@ -15,3 +15,4 @@ export type { FollowOptions, ReadOptions } from "./reader.ts";
 export type { AwaitOptions } from "./request.ts";
 export * from "./verifier.ts";
 export type { Handler, WorkOptions } from "./worker.ts";
+export * from "./resolution.ts";

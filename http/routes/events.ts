@@ -32,8 +32,8 @@ export const EVENT_ROUTES: Route[] = [
     body: "bytes",
   }, async (call) => {
     const { status, type, body, refusals } = call.mentions("content-type", "ndjson")
-      ? await publishLines(call.broker, await call.bytes())
-      : await publishOne(call.broker, await call.bytes(LIMITS.envelopeBytes));
+      ? await publishLines(call.broker, await call.bytes(), call.fence)
+      : await publishOne(call.broker, await call.bytes(LIMITS.envelopeBytes), call.fence);
     call.refusals = refusals;
     return text(type, body, status);
   }),

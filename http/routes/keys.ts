@@ -18,7 +18,7 @@ export const KEY_ROUTES: Route[] = [
       body: "bytes",
     }, async (call) => {
       const body = await call.bytes(LIMITS.statementBytes);
-      return recorded(await submitStatement(call.broker, call.tenant, kind, body));
+      return recorded(await submitStatement(call.broker, call.tenant, kind, body, call.fence));
     })
   ),
 

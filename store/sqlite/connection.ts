@@ -6,7 +6,8 @@ export class Connection {
   readonly database: DatabaseSync;
   readonly #prepared = new LRUCache<string, StatementSync>({
     max: 500,
-    memoMethod: (sql) => this.database.prepare(sql),
+    // SQLite plans a statement anew whenever a bare parameter is bound to its LIMIT.
+    memoMethod: (sql) => this.database.prepare(sql.replaceAll("LIMIT ?", "LIMIT 0 + ?")),
   });
 
   constructor(path: string, options: { readOnly?: boolean } = {}) {

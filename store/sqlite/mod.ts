@@ -4,9 +4,9 @@ import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../../protocol/errors.ts";
 import type { Database, Reader, Statement, Value } from "../database.ts";
 import { type Dialect, MIGRATIONS, pendingMigrations } from "../migrations.ts";
-import { Thread } from "../thread.ts";
 import { Connection } from "./connection.ts";
-import type { WriterJob } from "./writer.ts";
+import { GroupCommit } from "./group_commit.ts";
+import { declareStatistics } from "./statistics.ts";
 
 const DIALECT: Dialect = { text: "TEXT", bytes: "BLOB", compact: "WITHOUT ROWID" };
 
@@ -58,24 +58,22 @@ function migrate(connection: Connection): void {
   if (steps.length > 0) {
     connection.atomically(() => {
       for (const step of steps) database.exec(step);
+      declareStatistics(database);
       database.exec(`PRAGMA user_version = ${MIGRATIONS.length}`);
     });
   }
 }
 
 class Sqlite implements Database {
-  readonly #path: string;
   readonly #connection: Connection;
   readonly #resources: DisposableStack;
-  readonly #writer = new Thread<WriterJob, void>(() =>
-    new Worker(new URL("./writer.ts", import.meta.url), { type: "module" })
-  );
+  readonly #writer: GroupCommit;
   /** The end of the queue for each lock. No other process can have the folder. */
   readonly #locks = new Map<string, Promise<unknown>>();
   #readingMs = 0;
 
   constructor(path: string, connection: Connection, resources: DisposableStack) {
-    this.#path = path;
+    this.#writer = new GroupCommit(path);
     this.#connection = connection;
     this.#resources = resources;
   }
@@ -99,7 +97,7 @@ class Sqlite implements Database {
     const commit = async () => {
       const statements = await decide(this);
       if (statements.length === 0) return;
-      await this.#writer.run({ path: this.#path, statements }).catch((cause) => {
+      await this.#writer.commit(statements).catch((cause) => {
         throw unavailable("written", cause);
       });
     };
@@ -113,7 +111,7 @@ class Sqlite implements Database {
   async close(): Promise<void> {
     using _resources = this.#resources;
     await Promise.all(this.#locks.values());
-    await this.#writer.run({ path: this.#path }).finally(() => this.#writer.stop());
+    await this.#writer.close();
   }
 }
 
