@@ -1,4 +1,4 @@
-/** What a column holds. Integers stay below 2^53. */
+/** What a column holds. Integers stay below 2^53. `CAST(? AS TEXT)` also takes UTF-8 as bytes. */
 export type Value = string | number | Uint8Array | null;
 
 /** SQL that both SQLite and Postgres understand, with `?` for each parameter. */

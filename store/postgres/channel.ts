@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import type { Channel } from "../database.ts";
-import { type Pool, query, unavailable } from "./pool.ts";
+import { query } from "./dialect.ts";
+import { type Pool, unavailable } from "./pool.ts";
 
 /** A notification holds less than 8,000 bytes. This leaves room for a piece's label. */
 const PIECE_LENGTH = 7900;

@@ -1,10 +1,11 @@
 import { Refusal } from "../../protocol/errors.ts";
 import type { Channel, Database, Reader, Statement, Value } from "../database.ts";
 import { Notifications } from "./channel.ts";
+import { query } from "./dialect.ts";
 import { begin, evictFrozen, keyOf } from "./lock.ts";
 import { migrate, TABLES } from "./migrate.ts";
 import { SET_PLANNER, Statistics } from "./planner.ts";
-import { createPool, type Pool, query, type Sql, unavailable } from "./pool.ts";
+import { createPool, type Pool, type Sql, unavailable } from "./pool.ts";
 
 /** The size of each of the two pools. One more connection listens. */
 const CONNECTIONS = 4;

@@ -1,7 +1,6 @@
-import { LRUCache } from "lru-cache";
 import postgres from "postgres";
 import { Refusal } from "../../protocol/errors.ts";
-import type { Statement } from "../database.ts";
+import { TYPES } from "./dialect.ts";
 import { PLANNER } from "./planner.ts";
 
 export type Pool = postgres.Sql;
@@ -19,11 +18,6 @@ export interface PoolOptions {
 
 /** With a `/`, `?` or `#` in the password, its pieces would be taken for a host, and reported. */
 const URL_SHAPE = /^postgres(ql)?:\/\/[^/?#]*([/?][^@#]*)?$/;
-
-const TYPES = {
-  // BIGINT, and the NUMERIC that a sum of them is.
-  integer: { to: 20, from: [20, 1700], serialize: String, parse: Number },
-};
 
 /**
  * Makes a pool, which connects when it is first used. Every wait in it has an end.
@@ -55,19 +49,6 @@ export function createPool(url: string, { max, direct }: PoolOptions): Pool {
     keep_alive: 10,
     backoff: (attempts) => Math.min(attempts / 10, 1),
   }) as unknown as Pool;
-}
-
-const numbered = new LRUCache<string, string>({
-  max: 500,
-  memoMethod(sql) {
-    let count = 0;
-    return sql.replace(/'[^']*'|\?/g, (found) => found === "?" ? `$${++count}` : found);
-  },
-});
-
-/** A statement as the library takes it. It is sent when it is awaited. */
-export function query<Row>(on: Sql, { sql, params }: Statement): postgres.PendingQuery<Row[] & []> {
-  return on.unsafe(numbered.memo(sql), params, { prepare: true });
 }
 
 /** Callers learn the kind of failure; only its `cause` names hosts, roles or values. */

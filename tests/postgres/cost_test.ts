@@ -13,9 +13,11 @@ import { until } from "../topics/support.ts";
 
 const HISTORY = 4000;
 
-async function publish(api: Api, count: number, fields: Record<string, unknown>) {
+async function publish(api: Api, count: number, workspace: (index: number) => string) {
   for (let sent = 0; sent < count; sent += 200) {
-    const envelopes = await Promise.all(Array.from({ length: 200 }, () => api.envelope(fields)));
+    const envelopes = await Promise.all(
+      Array.from({ length: 200 }, (_, index) => api.envelope({ workspace_id: workspace(index) })),
+    );
     assert.ok((await api.sendLines(envelopes)).body.every(({ offset }) => offset > 0));
   }
 }
@@ -37,19 +39,21 @@ async function rowsRead(url: string): Promise<number> {
   return Number(rows);
 }
 
-async function assertCostFollowsRequest(url: string, store: string) {
+/** @param spread How many workspaces share the history. */
+async function assertCostFollowsRequest(url: string, store: string, spread: number) {
   await using broker = await startBroker({ store });
   const root = await Api.of(broker);
-  await publish(root, HISTORY, {});
-  // The statistics now know of one workspace, and not of the next.
-  await publish(root, HISTORY / 4, { workspace_id: "new" });
+  await publish(root, HISTORY, (index) => `w${index % spread}`);
+  // The statistics now know of those workspaces, and not of the next.
+  await execute(url, "ANALYZE");
+  await publish(root, HISTORY / 4, () => "new");
   await root.say("rare", { workspace_id: "new", thread_id: "rare" });
   await broker.stop();
   const before = await rowsRead(url);
 
   await broker.restart();
-  await publish(root, 200, {});
-  await publish(root, 200, { workspace_id: "new" });
+  await publish(root, 200, () => "w0");
+  await publish(root, 200, () => "new");
   const subject = "ol.v1.tenant.acme.workspace.new.thread.rare.>";
   const read = await root.ok("GET", `workspaces/new/events?${new URLSearchParams({ subject })}`);
   assert.equal(read.length, 1);
@@ -60,11 +64,14 @@ async function assertCostFollowsRequest(url: string, store: string) {
 
 postgresTest("a start, a publish and a filtered read do not read the history", async () => {
   await using server = await startPostgres({ autovacuum: "off" });
-  await assertCostFollowsRequest(server.url, server.url);
+  for (const spread of [1, 200]) {
+    const url = await server.createDatabase();
+    await assertCostFollowsRequest(url, url, spread);
+  }
 });
 
 poolerTest("nor do they behind a pooler", async () => {
   await using server = await startPostgres({ autovacuum: "off" });
   await using pooler = await startPooler(server.url);
-  await assertCostFollowsRequest(server.url, pooler.url);
+  await assertCostFollowsRequest(server.url, pooler.url, 1);
 });

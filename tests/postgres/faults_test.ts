@@ -32,6 +32,19 @@ postgresTest("opening a Postgres store", async (t) => {
     await assert.rejects(openStore({ store }), /schema version 99/);
   });
 
+  await t.step("bytes that are cast to text are stored as that text", async () => {
+    const database = await openStore({ store: await server.createDatabase() });
+    const text = "é'\\x🙂?";
+    const sql = "INSERT INTO settings VALUES (?, CAST(? AS TEXT))";
+    await database.transact("test", () =>
+      Promise.resolve([
+        { sql, params: ["bytes", new TextEncoder().encode(`.${text}`).subarray(1)] },
+        { sql, params: ["string", text] },
+      ]));
+    for (const name of ["bytes", "string"]) assert.equal(await readSetting(database, name), text);
+    await database.close();
+  });
+
   await t.step("a wrong URL or database is explained, without the password", async () => {
     await execute(server.url, "CREATE DATABASE latin ENCODING 'LATIN1' TEMPLATE template0");
     const cases: [string, RegExp][] = [

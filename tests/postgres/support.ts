@@ -81,7 +81,7 @@ export async function startWire(serverUrl: string) {
         fault = {
           text,
           strike(client, server, data) {
-            client.removeAllListeners("data");
+            client.removeAllListeners("data").removeAllListeners("end");
             server.write(data.subarray(0, data.length / 2), () => resolve());
           },
         };
