@@ -1,5 +1,6 @@
 import { type Command, Option } from "commander";
 import type { Client } from "../client/client.ts";
+import { listPending, resolutionOf } from "../client/events/resolution.ts";
 import type { Envelope } from "../protocol/envelope/envelope.ts";
 import { workspacePrefix } from "../protocol/envelope/subject.ts";
 import { Refusal } from "../protocol/errors.ts";
@@ -60,15 +61,13 @@ async function answer(id: string | undefined, options: AnswerOptions): Promise<v
 
   const kind = text === undefined ? "permission" : "question";
   const request = await findRequest(client, kind, id, options.thread);
-  const actor = { kind: "signing_key", key_id: (await client.connection.signer()).keyId };
-  const payload = kind === "question"
-    ? { interaction_id: id, resolution: "answered", answer: text }
-    : { interaction_id: id, resolution: allow ? "allowed" : "denied", reason, actor };
-  const { envelope: _, ...receipt } = await client.publish<string>(`${kind}.resolved`, payload, {
-    thread_id: request?.thread_id ?? options.thread,
-    correlation_id: request?.correlation_id,
-    causation_id: request?.event_id,
-  });
+  const { type, payload, fields } = resolutionOf(
+    id,
+    text === undefined ? { allow: !deny, reason } : { answer: text },
+    (await client.connection.signer()).keyId,
+    request ?? { thread_id: options.thread },
+  );
+  const { envelope: _, ...receipt } = await client.publish(type, payload, fields);
   report(options, receipt, `${id} is ${payload.resolution}, at offset ${receipt.offset}`);
 }
 
@@ -99,25 +98,23 @@ async function findRequest(
 }
 
 async function listWaiting(client: Client, options: AnswerOptions): Promise<void> {
-  const open = new Map<string, Envelope>();
-  for (const kind of ["permission", "question"]) {
-    for await (const envelope of history(client, `${kind}.*`, options.thread)) {
-      const { thread_id, event_type, expires_at, payload } = envelope;
-      const name = `${kind} ${thread_id} ${payload.interaction_id}`;
-      const lapsed = expires_at !== undefined && Date.parse(expires_at) <= Date.now();
-      if (event_type === `${kind}.resolved`) open.delete(name);
-      else if (event_type === `${kind}.requested` && !lapsed) open.getOrInsert(name, envelope);
-    }
+  const { thread } = options;
+  const waiting: Envelope[] = [];
+  for (let before = Number.MAX_SAFE_INTEGER;;) {
+    const page = await listPending(client.connection, client.workspace, { before });
+    if (page.length === 0) break;
+    const envelopes = page.map(({ envelope }) => envelope).reverse();
+    waiting.unshift(...envelopes.filter(({ thread_id }) => !thread || thread_id === thread));
+    before = page.at(-1)!.offset;
   }
-  const waiting = [...open.values()];
   const lines = waiting.map(({ thread_id, payload: { interaction_id, agent_id, ...asked } }) =>
     `${interaction_id}  ${thread_id}  ${agent_id}  ${JSON.stringify(asked)}`
   );
   report(options, { waiting }, lines.length > 0 ? lines : "Nothing is waiting.");
 }
 
-async function* history(client: Client, types: string, thread = "*"): AsyncGenerator<Envelope> {
+async function* history(client: Client, type: string, thread = "*"): AsyncGenerator<Envelope> {
   const prefix = workspacePrefix(await client.connection.tenant(), client.workspace);
-  const subject = `${prefix}.thread.${thread}.event.${types}`;
+  const subject = `${prefix}.thread.${thread}.event.${type}`;
   for await (const { envelope } of client.read({ subject })) yield envelope;
 }

@@ -1,19 +1,7 @@
 import type { Command } from "commander";
-import { keyIdOf, parsePublicKey } from "../protocol/keys/key_id.ts";
-import type { Delegation, KeyDirectory, KeyUsage } from "../protocol/keys/statements.ts";
+import { type KeyBranch, keyTree, limitsOf } from "../client/key_tree.ts";
 import { clientCommand, type ClientOptions, examples } from "./options.ts";
-import { formatBytes, report } from "./output.ts";
-
-/** A root or a delegation, as it is drawn. */
-interface Branch {
-  title: string;
-  details: string[];
-  /** Why it no longer works, if it does not. */
-  ended?: string;
-  below: Branch[];
-}
-
-const LISTS = ["workspaces", "subjects", "topics", "agents", "conductors"] as const;
+import { report } from "./output.ts";
 
 /** `countersign keys` */
 export function keysCommand(): Command {
@@ -26,69 +14,37 @@ export function keysCommand(): Command {
       const { listKeys } = await import("../client/keys.ts");
       const { connect } = await import("./connect.ts");
       const directory = await listKeys(await connect(options));
-      const shown = (branch: Branch) => !options.active || !branch.ended;
-      const lines = grow(directory).filter(shown).flatMap((root) => draw(root, shown, "", ""));
+      const shown = (branch: KeyBranch) => !options.active || !branch.ended;
+      const lines = keyTree(directory).filter(shown).flatMap((root) => draw(root, shown, "", ""));
       report(options, directory, lines);
     });
 }
 
-function grow({ roots, delegations, usage }: KeyDirectory): Branch[] {
-  const issued = Map.groupBy(
-    delegations,
-    (child) => child.delegation_chain[0] ?? `${child.trust_domain}:${child.signer_key_id}`,
-  );
-
-  function delegated(delegation: Delegation, issuerEnded?: string): Branch {
-    const { delegation_id: id, expires_at, max_bytes } = delegation;
-    const ended = revoked(usage[id]) ??
-      (Date.parse(expires_at) <= Date.now() ? `expired ${expires_at}` : undefined) ??
-      (issuerEnded && "ended with its issuer");
-    const quota = max_bytes === undefined ? "" : ` of ${formatBytes(max_bytes)}`;
-    return {
-      title: `${id}  ${ended ?? `expires ${expires_at}`}  ${used(usage[id])}${quota}`,
-      details: [
-        `key ${keyIdOf(parsePublicKey(delegation.public_key))}`,
-        `can ${delegation.capabilities.join(", ")}`,
-        ...LISTS.filter((list) => delegation[list])
-          .map((list) => `${list} ${delegation[list]!.join(", ") || "(none)"}`),
-      ],
-      ended,
-      below: issued.get(id)?.map((child) => delegated(child, ended)) ?? [],
-    };
+function describe({ id, keyId, statement, stored, ended }: KeyBranch): string[] {
+  if (statement.kind === "root") {
+    const name = `${statement.trust_domain} root of ${statement.tenant_id}`;
+    const title = [name, ended, stored].filter(Boolean).join("  ");
+    return [title, `key ${keyId}`, `public key ${statement.public_key}`];
   }
-
-  return roots.map((root) => {
-    const keyId = keyIdOf(parsePublicKey(root.public_key));
-    const id = `${root.trust_domain}:${keyId}`;
-    const ended = revoked(usage[id]);
-    return {
-      title: [`${root.trust_domain} root of ${root.tenant_id}`, ended, used(usage[id])]
-        .filter(Boolean).join("  "),
-      details: [`key ${keyId}`, `public key ${root.public_key}`],
-      ended,
-      below: issued.get(id)?.map((child) => delegated(child, ended)) ?? [],
-    };
-  });
-}
-
-function revoked(usage?: KeyUsage): string | undefined {
-  return usage?.revoked_offset ? `revoked at offset ${usage.revoked_offset}` : undefined;
-}
-
-function used(usage?: KeyUsage): string {
-  return formatBytes(usage?.bytes ?? 0);
+  return [
+    `${id}  ${ended ?? `expires ${statement.expires_at}`}  ${stored}`,
+    `key ${keyId}`,
+    `can ${statement.capabilities.join(", ")}`,
+    ...limitsOf(statement).map((limit) => limit.join(" ")),
+  ];
 }
 
 function draw(
-  branch: Branch,
-  shown: (branch: Branch) => boolean,
+  branch: KeyBranch,
+  shown: (branch: KeyBranch) => boolean,
   lead: string,
   indent: string,
 ): string[] {
+  const [title, ...details] = describe(branch);
   const below = branch.below.filter(shown);
   return [
-    lead + branch.title,
-    ...branch.details.map((line) => `${indent}${below.length > 0 ? "│" : " "} ${line}`),
+    lead + title,
+    ...details.map((line) => `${indent}${below.length > 0 ? "│" : " "} ${line}`),
     ...below.flatMap((child, index) =>
       index === below.length - 1
         ? draw(child, shown, `${indent}└─ `, `${indent}   `)

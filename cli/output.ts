@@ -1,15 +1,8 @@
-/** Controls, line separators, and the marks that reorder text (Unicode's Bidi_Control). */
-const UNSAFE = /[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu;
+import { harmless } from "../client/text.ts";
+
+export * from "../client/text.ts";
 
 const encoder = new TextEncoder();
-
-/** Makes others' text safe for one line of a terminal. Applied to JSON, it leaves the same value. */
-export function harmless(text: string): string {
-  return text.replace(UNSAFE, (character) => {
-    if (character === "\n") return "\\n";
-    return `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  });
-}
 
 /** Writes to standard output. When its reader has gone, as `head` does, the process ends. */
 export function write(bytes: Uint8Array): void {
@@ -44,11 +37,4 @@ export function report(
 /** Tells the person at the terminal something, on standard error. */
 export function note(text: string): void {
   console.error("%s", harmless(text));
-}
-
-/** A size for people: `1.5 MB`. */
-export function formatBytes(bytes: number): string {
-  const units = ["B", "kB", "MB", "GB", "TB"];
-  const power = Math.min(Math.floor(Math.log10(Math.max(bytes, 1)) / 3), units.length - 1);
-  return `${Number((bytes / 1000 ** power).toFixed(1))} ${units[power]}`;
 }

@@ -1,10 +1,11 @@
-/** Finding one's way around a tenant: its workspaces, their threads, and what awaits an answer. */
+/** Finding one's way around a tenant: workspaces, threads, what awaits an answer, and DAGs. */
 import { workspacePrefix } from "../../protocol/envelope/subject.ts";
-import { interactions } from "../../store/tables.ts";
+import { commits, interactions } from "../../store/tables.ts";
 import type { Access } from "../access.ts";
 import { Filter } from "../reader/filter.ts";
 import { jsonArrayOf } from "../reader/page.ts";
 import { findAt, latest } from "../reader/scan.ts";
+import { describe, type TopicAddress } from "./topics.ts";
 
 const MAX_PENDING = 200;
 
@@ -62,12 +63,16 @@ export async function listThreads(
 }
 
 /** The newest requests that can still be resolved, as a JSON array of items with their places. */
-export async function listPending(access: Access, workspace: string): Promise<string> {
+export async function listPending(
+  access: Access,
+  workspace: string,
+  before = Infinity,
+): Promise<string> {
   access.require("event.read", workspace);
   const { view, authority, visible, broker } = access;
   const filter = Filter.within(authority, workspace);
   const found = [];
-  for (let upTo = visible; upTo > 0 && found.length < MAX_PENDING;) {
+  for (let upTo = Math.min(visible, before - 1); upTo > 0 && found.length < MAX_PENDING;) {
     const open = await view.rows(interactions, workspace).select(
       `AND resolved_offset IS NULL AND "offset" <= ? AND coalesce(expires_at > ?, TRUE)
        ORDER BY "offset" DESC LIMIT ?`,
@@ -79,6 +84,39 @@ export async function listPending(access: Access, workspace: string): Promise<st
     upTo = open.length < MAX_PENDING ? 0 : open.at(-1)!.offset - 1;
   }
   return await jsonArrayOf(view, found.slice(0, MAX_PENDING), true);
+}
+
+/** The shape of a topic's latest commits, or of those before a position, newest first. */
+export async function listCommits(
+  access: Access,
+  address: TopicAddress,
+  { before = Infinity, limit }: { before?: number; limit: number },
+): Promise<{ commits: object[]; next: number | null }> {
+  access.require("topic.read", address.workspace, address.topic);
+  const topic = await describe(access, address);
+  if (!topic) return { commits: [], next: null };
+  const rows = await access.view.rows(commits, topic.number).select(
+    "AND position <= ? AND position > ? ORDER BY position DESC LIMIT ?",
+    [Math.min(topic.length, before - 1), topic.hidden_floor, limit + 1],
+  );
+  return {
+    commits: rows.slice(0, limit).map((row) => ({
+      commit_id: row.commit_id,
+      position: row.position,
+      parents: row.parents,
+      offset: row.offset,
+      publisher: row.nonce.split(" ")[0],
+      bytes: row.size,
+      state: row.certificate
+        ? "certificate"
+        : row.commit_id in topic.heads
+        ? "head"
+        : (row.hidden_offset ?? Infinity) <= topic.offset
+        ? "hidden"
+        : "ancestor",
+    })),
+    next: rows.length > limit ? rows[limit - 1].position : null,
+  };
 }
 
 /** The values of an indexed column, in order, at one probe each however many rows share them. */

@@ -16,6 +16,8 @@ export interface ReadOptions {
   offset?: number | string;
   /** Start at the latest so many (at most 1,000) instead. */
   last?: number;
+  /** Read only what lies before this offset. With `last`, it pages backwards. */
+  before?: number;
   /** Check every envelope back to a root, and throw at the first that fails. */
   verify?: boolean | VerifyOptions;
   /** Ends the loop without an error. */
@@ -23,9 +25,9 @@ export interface ReadOptions {
 }
 
 /** Options for a read that stays live. */
-export type FollowOptions = ReadOptions & SubscribeOptions;
+export type FollowOptions = Omit<ReadOptions, "before"> & SubscribeOptions;
 
-type Query = FollowOptions & { workspace: string };
+type Query = ReadOptions & SubscribeOptions & { workspace: string };
 
 /** The stored envelopes, in order, up to the end of the log. */
 export function read(connection: Connection, query: Query): AsyncGenerator<EnvelopeItem, void> {
@@ -51,7 +53,7 @@ export function follow(connection: Connection, query: Query): AsyncGenerator<Rec
 /** Yields pages until the end of the log, and returns the cursor there. */
 async function* catchUp(
   connection: Connection,
-  { workspace, subject, offset, last, signal }: Query,
+  { workspace, subject, offset, last, before, signal }: Query,
   giveUpMs?: number,
 ): AsyncGenerator<EnvelopeItem[], string> {
   for (let start: object = last === undefined ? { offset } : { last };;) {
@@ -59,7 +61,7 @@ async function* catchUp(
       "GET",
       `workspaces/${workspace}/events`,
       async (response) => ({ items: await response.json(), headers: response.headers }),
-      { query: { ...start, subject, meta: 1 }, signal, giveUpMs },
+      { query: { ...start, before, subject, meta: 1 }, signal, giveUpMs },
     );
     yield items;
     const cursor = headers.get("Stream-Next-Offset")!;

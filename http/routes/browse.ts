@@ -1,5 +1,10 @@
 import { z } from "zod";
-import { listPending, listThreads, listWorkspaces } from "../../actors/requests/browse.ts";
+import {
+  listCommits,
+  listPending,
+  listThreads,
+  listWorkspaces,
+} from "../../actors/requests/browse.ts";
 import { IDENTIFIER } from "../../protocol/log/bodies.ts";
 import { json, JSON_TYPE, text } from "../answers.ts";
 import { guarded, type Route, T, W } from "../route.ts";
@@ -9,6 +14,8 @@ const PAGING = z.object({
   after: IDENTIFIER.default(""),
   limit: wholeNumber(1, 1000).default(100),
 });
+
+const BEFORE = z.object({ before: wholeNumber(1).optional() });
 
 export const BROWSE_ROUTES: Route[] = [
   guarded({
@@ -33,8 +40,20 @@ export const BROWSE_ROUTES: Route[] = [
       path: `${W}/interactions`,
       summary: "List the permissions and questions that await an answer",
       needs: ["event.read"],
+      query: BEFORE,
     },
-    async ({ call, access }) =>
-      text(JSON_TYPE, `{"pending":${await listPending(access, call.workspace)}}`),
+    async ({ call, access, query }) =>
+      text(JSON_TYPE, `{"pending":${await listPending(access, call.workspace, query.before)}}`),
   ),
+
+  guarded({
+    method: "GET",
+    path: `${W}/topics/:topic/commits`,
+    summary: "List a topic's latest commits and their parents, without their content",
+    needs: ["topic.read"],
+    query: BEFORE.extend({ limit: wholeNumber(1, 1000).default(100) }),
+  }, async ({ call, access, query }) => {
+    const address = { workspace: call.workspace, topic: call.id("topic") };
+    return json(await listCommits(access, address, query));
+  }),
 ];
