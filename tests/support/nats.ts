@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 import { setTimeout as sleep } from "node:timers/promises";
+import type { NatsConnection } from "@nats-io/transport-node";
 import { integration } from "./permissions.ts";
 
 const CONFIG = new URL("../../deploy/nats-server.conf", import.meta.url);
@@ -72,7 +73,9 @@ class NatsNode {
  *
  * @param edit Changes the configuration's text.
  */
-export async function startNats({ size = 1, edit = (text: string) => text, args = [] } = {}) {
+export async function startNats(
+  { size = 1, edit = (text: string) => text, args = [] as string[] } = {},
+) {
   const stack = new AsyncDisposableStack();
   const folder = await Deno.makeTempDir({ prefix: "countersign-nats-" });
   stack.defer(() => Deno.remove(folder, { recursive: true }));
@@ -98,8 +101,8 @@ export async function startNats({ size = 1, edit = (text: string) => text, args 
   }
 
   try {
-    for (const node of nodes) await node.start();
-    if (size > 1) await elected(await connect("broker"));
+    await Promise.all(nodes.map((node) => node.start()));
+    if (size > 1) await formed(await connect("broker"), size);
   } catch (error) {
     await stack.disposeAsync();
     throw error;
@@ -115,13 +118,15 @@ export async function startNats({ size = 1, edit = (text: string) => text, args 
   };
 }
 
-/** A cluster answers nothing about streams until it has a leader. */
-async function elected(connection) {
-  for (let tries = 0; tries < 100; tries++) {
-    const answer = await connection.request("$JS.API.STREAM.NAMES", "", { timeout: 200 })
-      .catch(() => {});
-    if (answer && !answer.json().error) return;
-    await sleep(100);
+/** A cluster is of use once it can place a stream on every node. */
+async function formed(connection: NatsConnection, size: number) {
+  const ask = (action: string, body = "") =>
+    connection.request(`$JS.API.STREAM.${action}.PROBE`, body, { timeout: 1000 })
+      .then((answer) => answer.json<{ error?: object }>().error, (error) => error);
+  const config = JSON.stringify({ name: "PROBE", num_replicas: size });
+  let error;
+  for (const deadline = Date.now() + 30_000; Date.now() < deadline; await sleep(100)) {
+    if (!(error = await ask("CREATE", config) ?? await ask("DELETE"))) return;
   }
-  throw new Error("The NATS cluster elected no leader.");
+  throw new Error("The NATS cluster did not form.", { cause: error });
 }
