@@ -26,7 +26,7 @@ export interface Head {
 }
 
 /** The epoch in which a log now is. */
-export function epochOf(head: Head): number {
+export function epochOf(head: Pick<Head, "forks">): number {
   return head.forks.length + 1;
 }
 

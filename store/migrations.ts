@@ -125,6 +125,17 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     ) ${compact};
     CREATE INDEX leases_by_due ON leases (tenant, consumer, due_at, "offset");
 
+    CREATE TABLE acknowledged (
+      tenant ${text}, owner BIGINT, page BIGINT, bits BIGINT NOT NULL,
+      PRIMARY KEY (tenant, owner, page)
+    ) ${compact};
+
+    CREATE TABLE leased (
+      tenant ${text}, owner BIGINT, page BIGINT, due_at BIGINT, slots ${text} NOT NULL,
+      PRIMARY KEY (tenant, owner, page)
+    ) ${compact};
+    CREATE INDEX leased_by_due ON leased (tenant, owner, due_at, page);
+
     CREATE TABLE bridges (
       tenant ${text}, name ${text}, holder ${text}, held_until BIGINT NOT NULL,
       fault ${text}, published BIGINT NOT NULL,

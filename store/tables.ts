@@ -68,6 +68,7 @@ export const envelopes = new Table<EnvelopeRow>("envelopes", {
     "body",
   ],
   json: ["agents"],
+  text: ["body"],
   appendOnly: true,
 });
 

@@ -17,8 +17,10 @@ export interface GivenRoot {
 /** The keys that a broker believes without proof. All other authority descends from them. */
 export class Trust {
   readonly roots: readonly Bodies["given_root"][];
-  readonly operatorKey?: Uint8Array;
-  readonly operatorKeyId?: string;
+  operatorKey?: Uint8Array;
+  operatorKeyId?: string;
+  /** Take whichever roots a log says it was given. Only a restore that names none does this. */
+  anyRoot = false;
 
   /** @throws {Refusal} If a name or a key is malformed. */
   constructor(roots: readonly GivenRoot[] = [], operator?: string) {
@@ -26,16 +28,21 @@ export class Trust {
       parseSoundKey(publicKey, `The root of ${parseIdentifier(tenant, "A root's tenant")}`);
       return { kind: "root", tenant_id: tenant, trust_domain: trustDomain, public_key: publicKey };
     });
-    if (operator === undefined) return;
+    if (operator !== undefined) this.takeOperator(operator);
+  }
+
+  /** @throws {Refusal} If the key is malformed. */
+  takeOperator(operator: string): void {
     this.operatorKey = parseSoundKey(operator, "The operator's key");
     this.operatorKeyId = keyIdOf(this.operatorKey);
   }
 
   includes(root: Bodies["given_root"]): boolean {
-    return this.roots.some(({ tenant_id, trust_domain, public_key }) =>
-      tenant_id === root.tenant_id && trust_domain === root.trust_domain &&
-      public_key === root.public_key
-    );
+    return this.anyRoot ||
+      this.roots.some(({ tenant_id, trust_domain, public_key }) =>
+        tenant_id === root.tenant_id && trust_domain === root.trust_domain &&
+        public_key === root.public_key
+      );
   }
 }
 

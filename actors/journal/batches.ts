@@ -24,7 +24,10 @@ export async function* readBatches(
       .select("AND last > ? AND last <= ? ORDER BY last LIMIT ?", [after, upTo, MAX_BATCHES]);
     if (rows.length === 0) return;
     for (const run of inRuns(rows, LIMITS.batchBytes)) {
-      yield await regenerate(view.fresh(), run);
+      const whole = await regenerate(view.fresh(), run).catch(() => undefined);
+      if (whole) yield whole;
+      // One at a time, so that all before a damaged batch still go out.
+      else for (const row of run) yield await regenerate(view.fresh(), [row]);
     }
     after = rows.at(-1)!.last;
   }

@@ -1,6 +1,9 @@
 import { Refusal } from "../../protocol/errors.ts";
 import type { SyncMessage } from "../../protocol/log/sync_message.ts";
+import { batches } from "../../store/tables.ts";
 import type { Broker } from "../broker.ts";
+import { admitGivenRoot } from "../conductor/enrolment.ts";
+import { applyAfterRemoval, prepareForRemoval } from "../retention/forgotten.ts";
 import type { Entry } from "../verifier/entry.ts";
 import { apply, prefetch } from "./apply.ts";
 import type { Draft } from "./draft.ts";
@@ -8,7 +11,12 @@ import type { Draft } from "./draft.ts";
 /** A batch that another node wrote, with its records as the verifiers returned them. */
 export interface CheckedBatch {
   batch: SyncMessage;
+  /** Up to the first that failed. None are needed of a batch that the store holds. */
   entries: Entry[];
+  /** Why the record after them failed. */
+  rejection?: Refusal;
+  /** Set if the batch is miscounted, or does not match its own hash. */
+  damage?: Refusal;
 }
 
 /** Says at which offset a history stops being believable, and why. */
@@ -19,16 +27,28 @@ export function faultAt(offset: number, cause: Refusal | string): Refusal {
   return new Refusal(code, `At offset ${offset}: ${why}`, { offset });
 }
 
+/** The fault of a history that has another batch at this offset than the store has. */
+export function forkAt(offset: number): Refusal {
+  const why = "This store has another batch here; the histories have forked.";
+  return faultAt(offset, new Refusal("event_conflict", why));
+}
+
 /**
  * Adds another node's batch to the draft, reaching each of its verdicts afresh by its own clock.
  *
  * @throws {Refusal} With the offset at fault. The draft is then of no use.
  */
 export async function replay(broker: Broker, draft: Draft, checked: CheckedBatch): Promise<void> {
-  const { batch, entries } = checked;
+  const { batch, entries, rejection, damage } = checked;
   const { head } = draft;
   const first = head.offset + 1;
-  if (batch.sequence_start !== first) {
+  if (damage) {
+    // A record that fails by itself shows where in the batch the damage lies.
+    const start = batch.sequence_start >= 1 ? Math.min(batch.sequence_start, first) : first;
+    throw rejection ? faultAt(start + entries.length, rejection) : faultAt(start, damage);
+  }
+  if (batch.sequence_start < first) return await requireHeld(draft, batch);
+  if (batch.sequence_start > first) {
     throw faultAt(first, `The next batch starts at ${batch.sequence_start}; some are missing.`);
   }
   if (batch.previous_batch_hash !== head.hash) {
@@ -37,20 +57,46 @@ export async function replay(broker: Broker, draft: Draft, checked: CheckedBatch
   if (batch.created_at_ms < head.created_at) throw faultAt(first, "The clock runs backwards.");
 
   draft.now = batch.created_at_ms;
+  prepareForRemoval(draft);
   await prefetch(draft, entries);
-  for (const entry of entries) {
-    const offset = head.offset + 1;
-    try {
-      await apply(broker, draft, [entry]);
-    } catch (error) {
-      throw error instanceof Refusal && !error.retryable ? faultAt(offset, error) : error;
-    }
-    if (head.offset !== offset) {
-      throw faultAt(offset, "The record is a repeat, or is never stored.");
-    }
-  }
+  for (const entry of entries) await replayRecord(broker, draft, entry);
+  if (rejection) throw faultAt(head.offset + 1, explained(rejection, head.offset === 0));
   draft.seal(batch.source_node_id, batch.batch_id);
   if (head.hash !== batch.events_hash) {
     throw faultAt(first, "events_hash does not match the batch's records in canonical form.");
   }
+}
+
+/** Judges one record, which must take the next offset. */
+export async function replayRecord(broker: Broker, draft: Draft, entry: Entry): Promise<void> {
+  const { head } = draft;
+  const offset = head.offset + 1;
+  try {
+    if (offset === 1 && entry.kind === "root" && broker.trust.includes(entry.value)) {
+      await admitGivenRoot(draft, entry as unknown as Entry<"given_root">, broker.trust);
+    } else if (head.released > 0) {
+      await applyAfterRemoval(broker, draft, entry);
+    } else {
+      await apply(broker, draft, [entry]);
+    }
+  } catch (error) {
+    throw error instanceof Refusal && !error.retryable ? faultAt(offset, error) : error;
+  }
+  if (head.offset !== offset) throw faultAt(offset, "The record is a repeat, or is never stored.");
+}
+
+/** A batch below the horizon has nothing left to be compared with. */
+async function requireHeld(draft: Draft, batch: SyncMessage): Promise<void> {
+  if (batch.sequence_end < draft.head.horizon) return;
+  const held = await draft.rows(batches).get(batch.sequence_end);
+  if (held?.hash !== batch.events_hash) throw forkAt(batch.sequence_start);
+}
+
+/** The usual advice, to post a delegation, is of no use to someone who reads a log. */
+function explained(rejection: Refusal, founding: boolean): Refusal {
+  if (rejection.code !== "unresolvable_delegation") return rejection;
+  const why = founding
+    ? "The tenant's first root was not given here; pass it as --root, or its signer as --operator."
+    : "The log has not enrolled the key that signed this. If it is the operator's, pass --operator.";
+  return new Refusal(rejection.code, why);
 }

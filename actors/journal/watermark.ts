@@ -10,24 +10,28 @@ const PATIENCE_MS = 5000;
 /** How much of each log enough followers have stored. Nothing beyond that is acknowledged or shown. */
 export class Watermark {
   readonly #broker: Broker;
-  readonly #needed: number;
+  /** How many followers must have stored a record. */
+  readonly needed: number;
 
   constructor(broker: Broker, minFollowers: number) {
     this.#broker = broker;
-    this.#needed = minFollowers;
+    this.needed = minFollowers;
   }
 
   /** The highest offset that may be shown; `Infinity` if no follower is needed. */
   async of(tenant: string): Promise<number> {
-    if (this.#needed === 0) return Infinity;
-    const [last] = await new View(this.#broker.database, tenant).rows(followers)
-      .select(`ORDER BY "offset" DESC LIMIT 1 OFFSET ?`, [this.#needed - 1]);
-    return last?.offset ?? 0;
+    const { database, roles } = this.#broker;
+    // A follower is given the setting only for the day that it is promoted.
+    if (this.needed === 0 || roles.stateOf(tenant) === "following") return Infinity;
+    const [last] = await new View(database, tenant).rows(followers)
+      .select(`ORDER BY "offset" DESC LIMIT 1 OFFSET ?`, [this.needed - 1]);
+    // What a promotion took over stays on show.
+    return Math.max(last?.offset ?? 0, (await roles.forks(tenant)).at(-1) ?? 0);
   }
 
   /** @throws {Refusal} `unavailable` if the followers do not store this offset in time. */
   async reach(tenant: string, offset: number): Promise<void> {
-    if (this.#needed === 0) return;
+    if (this.needed === 0) return;
     const { feed, stopping } = this.#broker;
     using watch = feed.watch(tenant, [INTEREST.log]);
     const deadline = performance.now() + PATIENCE_MS;
@@ -35,7 +39,7 @@ export class Watermark {
       if (performance.now() >= deadline || stopping.aborted) {
         throw new Refusal(
           "unavailable",
-          `Fewer than ${this.#needed} followers have stored offset ${offset}; try again.`,
+          `Fewer than ${this.needed} followers have stored offset ${offset}; try again.`,
         );
       }
       await watch.next(deadline - performance.now(), stopping);
@@ -45,13 +49,14 @@ export class Watermark {
   /** Takes a follower's word that it has stored the log up to an offset. */
   async acknowledge(tenant: string, keyId: string, offset: number): Promise<void> {
     const { database, feed } = this.#broker;
-    let advanced = false;
+    const advances = async (view: View) =>
+      offset > ((await view.rows(followers).get(keyId))?.offset ?? 0);
+    if (!await advances(new View(database, tenant))) return;
     await database.transact(`follower ${tenant} ${keyId}`, async (reader) => {
       const view = new View(reader, tenant);
-      advanced = offset > ((await view.rows(followers).get(keyId))?.offset ?? 0);
-      if (advanced) view.rows(followers).put({ key_id: keyId, offset });
+      if (await advances(view)) view.rows(followers).put({ key_id: keyId, offset });
       return view.changes().toArray();
     });
-    if (advanced && this.#needed > 0) feed.announce(tenant);
+    if (this.needed > 0) feed.announce(tenant);
   }
 }

@@ -1,6 +1,6 @@
 /** A cursor is the last offset scanned and the epoch of the log that it was scanned in. */
 import { Refusal } from "../../protocol/errors.ts";
-import { epochOf, type Head } from "../../store/head.ts";
+import { epochOf, type Head, readHead } from "../../store/head.ts";
 import type { Access } from "../access.ts";
 
 /** Padded, so that cursors sort as text. */
@@ -11,10 +11,11 @@ export function formatCursor(offset: number, head: Head): string {
 /**
  * The offset to read after: from a cursor, a plain offset, `-1` or `now`.
  *
- * @throws {Refusal} `stale_epoch` if it points into history that a promotion abandoned.
+ * @throws {Refusal} `stale_epoch` if it points into history that a promotion abandoned, and
+ * `offset_gone` if into history that retention has removed.
  */
 export function parseCursor(access: Access, text = "-1"): number {
-  if (text === "-1") return 0;
+  if (text === "-1") return access.head.horizon;
   if (text === "now") return access.visible;
   const [, digits, epoch] = /^(\d{1,16})(?:_(\d{1,9}))?$/.exec(text) ?? [];
   const offset = Number(digits);
@@ -38,5 +39,23 @@ export function parseCursor(access: Access, text = "-1"): number {
   if (offset > head.offset && broker.leads(tenant)) {
     throw new Refusal("bad_request", `offset is past the end of the log, which is ${head.offset}.`);
   }
+  requireAboveHorizon(head, offset);
   return offset;
+}
+
+/** @throws {Refusal} `offset_gone` if retention has removed records that follow this offset. */
+export function requireAboveHorizon({ horizon }: Head, after: number): void {
+  if (after >= horizon) return;
+  throw new Refusal(
+    "offset_gone",
+    `Retention has removed the records before offset ${horizon + 1}; read after ${horizon}.`,
+    { offset: horizon + 1 },
+  );
+}
+
+/** Call it after reading from an offset: the horizon may have moved past it meanwhile. */
+export async function requireNothingRemoved(access: Access, after: number): Promise<void> {
+  const { broker, head, view, tenant } = access;
+  if (head.released === 0 && !broker.retention) return;
+  requireAboveHorizon(await readHead(view.reader, tenant), after);
 }

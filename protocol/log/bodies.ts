@@ -35,6 +35,7 @@ export const BODIES = {
     name: IDENTIFIER,
     offsets: z.array(z.int().min(1)).max(LIMITS.requestItems),
   }),
+  horizon: z.strictObject({ offset: z.int().min(1), before: z.int(), swept: z.int().min(0) }),
 } satisfies Partial<Record<RecordKind, z.ZodType>>;
 
 /** The value of each body, by its record's kind. */

@@ -22,6 +22,7 @@ export const RECORD_KINDS = [
   "consumer_deletion",
   "acknowledgement",
   "epoch",
+  "horizon",
 ] as const;
 
 /** What a record holds. */

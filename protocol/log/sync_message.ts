@@ -1,5 +1,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { Refusal } from "../errors.ts";
+import { utf8 } from "../utf8.ts";
 
 /** What a batch says of itself beside its events. Its u64 fields must lie below 2^53. */
 export interface BatchHeader {
@@ -24,7 +25,7 @@ export interface SyncMessage extends BatchHeader {
 
 /** Lets a host that has a native SHA-256 supply it. */
 export interface HashOptions {
-  sha256?: (bytes: Uint8Array) => Uint8Array;
+  sha256?: () => { update(bytes: Uint8Array): unknown; digest(): Uint8Array };
 }
 
 /** Makes a batch, counting and hashing its events. */
@@ -59,35 +60,46 @@ export function batchIdOf(sourceNodeId: string, sequence: number): string {
   return `batch-${sourceNodeId}-${sequence}`;
 }
 
-/** The `events_hash` of a batch. Integers are big-endian, and byte strings follow a u32 length. */
+/** Short pieces gather here, since each call of a native hash costs as much as some kilobytes. */
+const gathered = new Uint8Array(64 * 1024);
+const numbers = new DataView(gathered.buffer);
+
+/**
+ * The `events_hash` of a batch. Integers are big-endian, and byte strings follow a u32 length.
+ *
+ * @param events Each is done with before the next is asked for.
+ */
 export function hashEvents(
   header: BatchHeader,
-  events: readonly Uint8Array[],
+  events: Iterable<Uint8Array>,
   options: HashOptions = {},
 ): string {
-  const encoder = new TextEncoder();
-  const names = [header.batch_id, header.source_node_id].map((text) => encoder.encode(text));
-  const numbers = [header.sequence_start, header.sequence_end, header.created_at_ms];
-  const chained = header.previous_batch_hash !== null;
-  const rest = chained ? [encoder.encode(header.previous_batch_hash!), ...events] : events;
-
-  const framed = [...names, ...rest].reduce((sum, bytes) => sum + 4 + bytes.length, 0);
-  const input = new Uint8Array(framed + 8 * numbers.length + 1);
-  const view = new DataView(input.buffer);
+  const hash = (options.sha256 ?? sha256.create)();
   let at = 0;
   const frame = (bytes: Uint8Array) => {
-    view.setUint32(at, bytes.length);
-    input.set(bytes, at + 4);
-    at += 4 + bytes.length;
+    numbers.setUint32(at, bytes.length);
+    at += 4;
+    // Room is left for the numbers, or the next length.
+    if (at + bytes.length + 32 <= gathered.length) {
+      gathered.set(bytes, at);
+      at += bytes.length;
+    } else {
+      hash.update(gathered.subarray(0, at));
+      hash.update(bytes);
+      at = 0;
+    }
   };
-  names.forEach(frame);
-  for (const number of numbers) {
-    view.setBigUint64(at, BigInt(number));
+  frame(utf8(header.batch_id));
+  frame(utf8(header.source_node_id));
+  for (const number of [header.sequence_start, header.sequence_end, header.created_at_ms]) {
+    numbers.setBigUint64(at, BigInt(number));
     at += 8;
   }
-  input[at++] = chained ? 1 : 0;
-  rest.forEach(frame);
-  return (options.sha256 ?? sha256)(input).toHex();
+  gathered[at++] = header.previous_batch_hash === null ? 0 : 1;
+  if (header.previous_batch_hash !== null) frame(utf8(header.previous_batch_hash));
+  for (const event of events) frame(event);
+  hash.update(gathered.subarray(0, at));
+  return hash.digest().toHex();
 }
 
 /**
