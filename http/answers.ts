@@ -82,8 +82,9 @@ export function listed<Item>(
   const binary = call.mentions("accept", BINARY_TYPE);
   async function* chunks() {
     for await (const page of pages) {
-      if (binary) yield Buffer.concat(page.map(forms.binary));
-      else for (const item of page) yield `${JSON.stringify(forms.readable(item))}\n`;
+      if (binary) {
+        yield page.length === 1 ? forms.binary(page[0]) : Buffer.concat(page.map(forms.binary));
+      } else for (const item of page) yield `${JSON.stringify(forms.readable(item))}\n`;
     }
   }
   return streamed(binary ? BINARY_TYPE : NDJSON_TYPE, chunks());

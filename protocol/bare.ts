@@ -1,8 +1,8 @@
 // The part of BARE (draft-devault-bare) that events, records and batches use. Only the shortest
 // encoding is read, so that encoding what was decoded gives the same bytes.
 import { Refusal, type RefusalCode } from "./errors.ts";
+import { utf8 } from "./utf8.ts";
 
-const utf8Encoder = new TextEncoder();
 const utf8Decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 
 /** Reads values in order. Byte strings are views of the input, not copies. */
@@ -116,9 +116,12 @@ export class Reader {
   }
 }
 
+const FIRST_BYTES = 4096;
+const MAX_KEPT_BYTES = 64 * 1024;
+
 /** Writes values in order into a buffer that grows. */
 export class Writer {
-  #buffer = new Uint8Array(4096);
+  #buffer = new Uint8Array(FIRST_BYTES);
   #length = 0;
 
   /** How many bytes have been written. */
@@ -170,7 +173,7 @@ export class Writer {
   }
 
   string(text: string): this {
-    return this.bytes(utf8Encoder.encode(text));
+    return this.bytes(utf8(text));
   }
 
   optional<T>(value: T | undefined, write: (writer: Writer, value: T) => unknown): this {
@@ -185,24 +188,31 @@ export class Writer {
     return this;
   }
 
-  /** A copy of what was written. The writer starts again, empty. */
-  take(): Uint8Array<ArrayBuffer> {
-    const written = this.#buffer.slice(0, this.#length);
+  /** What was written, until more is. The writer starts again, empty. */
+  lend(): Uint8Array<ArrayBuffer> {
+    const written = this.#buffer.subarray(0, this.#length);
     this.#length = 0;
+    return written;
+  }
+
+  /** What was written, to keep. The writer starts again, empty. */
+  take(): Uint8Array<ArrayBuffer> {
+    if (this.#buffer.length <= MAX_KEPT_BYTES) return this.lend().slice();
+    // A large buffer is not worth keeping, so it is handed over without a copy.
+    const written = this.lend();
+    this.#buffer = new Uint8Array(FIRST_BYTES);
     return written;
   }
 }
 
-const MAX_IDLE_WRITER_BYTES = 64 * 1024;
 const idleWriters: Writer[] = [];
 
-/** The bytes that `write` produces, in a buffer of their own. */
+/** The bytes that `write` produces, at the start of a buffer of their own. */
 export function encodeWith(write: (writer: Writer) => unknown): Uint8Array<ArrayBuffer> {
   const writer = idleWriters.pop() ?? new Writer();
   write(writer);
-  const bytes = writer.take();
-  if (bytes.length <= MAX_IDLE_WRITER_BYTES) idleWriters.push(writer);
-  return bytes;
+  idleWriters.push(writer);
+  return writer.take();
 }
 
 /**

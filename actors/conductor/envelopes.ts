@@ -14,9 +14,8 @@ import {
   messages,
   signers,
 } from "../../store/tables.ts";
-import { INTEREST } from "../feed.ts";
 import type { Draft, Receipt } from "../journal/draft.ts";
-import { placeOf } from "../reader/filter.ts";
+import { placeOfSubject } from "../reader/filter.ts";
 import { tooOld } from "../retention/release.ts";
 import type { Entry, EnvelopeFacts } from "../verifier/entry.ts";
 import { sequenceGap } from "./audit_notes.ts";
@@ -129,7 +128,7 @@ function storeEnvelope(
   text: string,
 ) {
   const { workspace, eventId, subject, agents, expiresAt = Number.MAX_SAFE_INTEGER } = entry.value;
-  const place = placeOf(workspace, subject.split("."));
+  const place = placeOfSubject(workspace, subject);
   const queued = stream?.retention === "workqueue";
   const row: EnvelopeRow = {
     event_id: eventId,
@@ -145,7 +144,7 @@ function storeEnvelope(
   };
   draft.rows(envelopes, workspace).put(row);
   draft.rows(messages, workspace).assume(row);
-  for (; place.length > 0; place.pop()) draft.touched.add(INTEREST.envelopes(place));
+  draft.touchPlace(place);
 }
 
 async function countSequence(draft: Draft, facts: EnvelopeFacts): Promise<void> {

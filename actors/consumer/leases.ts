@@ -1,16 +1,11 @@
 /** Handing messages out. Leases are rows outside the log, so they outlast a restart. */
-import {
-  type ConsumerRow,
-  consumers,
-  type LeaseRow,
-  leases,
-  type MessageRow,
-} from "../../store/tables.ts";
+import { type ConsumerRow, consumers, type MessageRow } from "../../store/tables.ts";
 import { exhausted } from "../conductor/audit_notes.ts";
 import type { Draft } from "../journal/draft.ts";
 import { PAGE } from "../reader/page.ts";
 import { findAt, type Found, scan } from "../reader/scan.ts";
-import { deliverable, filterOf, ownerOf } from "./records.ts";
+import { type Lease, LeaseBook } from "./lease_book.ts";
+import { deliverable, filterOf, isQueued, offsetsOf, WORK_QUEUE } from "./records.ts";
 
 /** A message, and which delivery of it this is. */
 export interface Delivery {
@@ -37,51 +32,43 @@ export class Leases {
   readonly #draft: Draft;
   readonly #workspace: string;
   readonly #consumer: ConsumerRow;
+  readonly #book: LeaseBook;
 
   constructor(draft: Draft, workspace: string, consumer: ConsumerRow) {
     this.#draft = draft;
     this.#workspace = workspace;
     this.#consumer = consumer;
+    this.#book = new LeaseBook(draft, consumer.number);
   }
 
   /** Leases up to `count` messages: first those that are due again, then new ones. */
   async take(count: number, visible: number): Promise<Leased> {
     const draft = this.#draft;
-    const consumer = this.#consumer;
-    const earliest = await draft.reader.all<{ offset: number; due_at: number }>(
-      `SELECT "offset", due_at FROM leases WHERE tenant = ? AND consumer = ? AND due_at IS NOT NULL
-       ORDER BY due_at, "offset" LIMIT ?`,
-      [draft.tenant, consumer.number, count + 1],
-    );
-    const due = earliest.filter(({ due_at }) => due_at <= draft.now).slice(0, count);
-    // Some of those that are due may only be parked or dropped, so others may lie behind them.
-    let retryAt = due.length === count ? draft.now : earliest[due.length]?.due_at ?? Infinity;
-    const again = await findAt(draft, this.#workspace, due.map(({ offset }) => offset));
-    const candidates = again.filter((row) => !!row);
+    const { now } = draft;
+    const due = await this.#book.due(now, count);
+    const again = (await findAt(draft, this.#workspace, due.offsets)).filter((row) => !!row);
+    const fresh = await this.#scan(count - again.length, visible);
+    const open = (await deliverable(draft, this.#consumer, [...again, ...fresh.rows]))
+      .filter((row) => now < (row.queued_until ?? Infinity));
+    await this.#inherit(fresh.rows);
+    const held = await this.#book.around(offsetsOf(open));
 
-    if (candidates.length < count) {
-      const filter = filterOf(this.#workspace, consumer);
-      const budget = { count: count - candidates.length, bytes: PAGE.bytes };
-      const { rows, scanned } = await scan(draft, filter, consumer.scanned, visible, budget);
-      candidates.push(...rows);
-      if (scanned < visible) retryAt = draft.now;
-      if (rows.length > 0 || scanned < visible || scanned - consumer.scanned > PAGE.count) {
-        draft.rows(consumers, this.#workspace).put({ ...consumer, scanned });
-      }
-    }
-
-    const open = await deliverable(draft, consumer, candidates);
-    for (const row of open) this.#rowsOf(row).want(row.offset);
     const deliveries: Delivery[] = [];
+    const changed: Lease[] = [];
+    let retryAt = fresh.more ? now : due.nextAt;
     let bytes = 0;
     for (const row of open) {
       // What is due again can stay due. What was just scanned must be leased now, or never.
-      if (bytes >= PAGE.bytes && row.offset <= consumer.scanned) continue;
-      const lease = await this.#leaseOf(row);
+      if (bytes >= PAGE.bytes && row.offset <= this.#consumer.scanned) continue;
+      const lease = held.get(row.offset) ?? { offset: row.offset, deliveries: 0, dueAt: now };
       if (this.#deliver(row, lease)) deliveries.push({ row, delivery: lease.deliveries });
-      else retryAt = Math.min(retryAt, lease.due_at ?? Infinity);
+      else retryAt = Math.min(retryAt, lease.dueAt ?? Infinity);
+      changed.push(lease);
       bytes += row.size;
     }
+    const stillOpen = new Set(offsetsOf(open));
+    const ended = [...due.offsets, ...offsetsOf(fresh.rows)].filter((one) => !stillOpen.has(one));
+    await this.#book.change(changed, ended);
     return { deliveries, retryAt };
   }
 
@@ -93,55 +80,62 @@ export class Leases {
   ): Promise<void> {
     const { now } = this.#draft;
     const { ack_wait_ms, max_deliveries } = this.#consumer;
-    for (const row of rows) this.#rowsOf(row).want(row.offset);
+    const held = await this.#book.around(offsetsOf(rows));
     for (const [index, row] of rows.entries()) {
-      const lease = await this.#rowsOf(row).get(row.offset);
+      const lease = held.get(row.offset);
       if (!lease || lease.deliveries !== (deliveries?.[index] ?? lease.deliveries)) continue;
       const spent = lease.deliveries >= max_deliveries;
       if (how.action === "retry") {
-        const parked = lease.due_at === null || (spent && lease.due_at <= now);
-        if (parked) Object.assign(lease, { deliveries: 0, due_at: now });
-      } else if (lease.due_at !== null) {
-        if (how.action === "extend") lease.due_at = now + ack_wait_ms;
+        const parked = lease.dueAt === null || (spent && lease.dueAt <= now);
+        if (parked) Object.assign(lease, { deliveries: 0, dueAt: now });
+      } else if (lease.dueAt !== null) {
+        if (how.action === "extend") lease.dueAt = now + ack_wait_ms;
         else if (spent) this.#park(row, lease);
-        else lease.due_at = now + how.delayMs;
+        else lease.dueAt = now + how.delayMs;
       }
-      this.#rowsOf(row).put(lease);
     }
+    await this.#book.change([...held.values()]);
   }
 
-  /** Takes the lease for one more delivery, unless it is held, spent or too late. */
-  #deliver(row: MessageRow, lease: LeaseRow): boolean {
-    const { now } = this.#draft;
-    if (now >= (row.queued_until ?? Infinity)) {
-      this.#rowsOf(row).delete(row.offset);
-      return false;
+  /** The next messages that the consumer has not yet seen. */
+  async #scan(count: number, visible: number): Promise<{ rows: Found[]; more: boolean }> {
+    if (count === 0) return { rows: [], more: true };
+    const consumer = this.#consumer;
+    const filter = filterOf(this.#workspace, consumer);
+    const budget = { count, bytes: PAGE.bytes };
+    const { rows, scanned } = await scan(this.#draft, filter, consumer.scanned, visible, budget);
+    const more = scanned < visible;
+    if (rows.length > 0 || more || scanned - consumer.scanned > PAGE.count) {
+      this.#draft.rows(consumers, this.#workspace).put({ ...consumer, scanned });
     }
-    this.#rowsOf(row).put(lease);
-    if (lease.due_at === null || lease.due_at > now) return false;
+    return { rows, more };
+  }
+
+  /** A work queue's leases outlive a deleted consumer, and pass to the next that comes upon them. */
+  async #inherit(rows: Found[]): Promise<void> {
+    const orphans = new LeaseBook(this.#draft, WORK_QUEUE);
+    const queued = offsetsOf(rows.filter(isQueued));
+    const left = await orphans.around(queued);
+    if (left.size === 0) return;
+    await this.#book.change(queued.flatMap((offset) => left.get(offset) ?? []));
+    await orphans.change([], queued);
+  }
+
+  /** Takes the lease for one more delivery, unless it is held or spent. */
+  #deliver(row: MessageRow, lease: Lease): boolean {
+    const { now } = this.#draft;
+    if (lease.dueAt === null || lease.dueAt > now) return false;
     if (lease.deliveries >= this.#consumer.max_deliveries) {
       this.#park(row, lease);
       return false;
     }
     lease.deliveries++;
-    lease.due_at = now + this.#consumer.ack_wait_ms;
+    lease.dueAt = now + this.#consumer.ack_wait_ms;
     return true;
   }
 
-  #park({ subject, offset }: MessageRow, lease: LeaseRow): void {
-    lease.due_at = null;
+  #park({ subject, offset }: MessageRow, lease: Lease): void {
+    lease.dueAt = null;
     this.#draft.notes.push(exhausted(this.#workspace, this.#consumer.name, subject, offset));
-  }
-
-  /** A work queue's lease may come from a consumer that was deleted; it then passes to this one. */
-  async #leaseOf(row: MessageRow): Promise<LeaseRow> {
-    const { offset } = row;
-    const lease = await this.#rowsOf(row).get(offset) ??
-      { offset, deliveries: 0, due_at: this.#draft.now };
-    return { ...lease, consumer: this.#consumer.number };
-  }
-
-  #rowsOf(row: MessageRow) {
-    return this.#draft.rows(leases, ownerOf(this.#consumer, row));
   }
 }

@@ -2,14 +2,7 @@
 import { intersect, parsePattern, type Pattern } from "../../protocol/envelope/pattern.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { allows, type Authority, coversSubjects } from "../../protocol/keys/authority.ts";
-import {
-  acknowledgements,
-  type ConsumerRow,
-  consumers,
-  leases,
-  type MessageRow,
-  messages,
-} from "../../store/tables.ts";
+import { type ConsumerRow, consumers, type MessageRow, messages } from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
 import type { Broker } from "../broker.ts";
 import { charge, type Holder } from "../conductor/directory.ts";
@@ -17,8 +10,10 @@ import { INTEREST } from "../feed.ts";
 import type { Draft, Receipt } from "../journal/draft.ts";
 import { Filter } from "../reader/filter.ts";
 import type { Entry } from "../verifier/entry.ts";
+import { LeaseBook } from "./lease_book.ts";
+import { OffsetSet } from "./offset_set.ts";
 
-/** The owner of a work queue's leases and acknowledgements, whichever consumer has them. */
+/** The owner of a work queue's acknowledgements, and of its leases between two consumers. */
 export const WORK_QUEUE = 0;
 
 /** Outside the log: the owner under which the bridge marks the messages that it gave to NATS. */
@@ -36,12 +31,12 @@ export async function applyConsumerRecord(
   if (entry.kind === "acknowledgement") return await acknowledge(draft, consumer, entry);
 
   draft.rows(consumers, workspace).delete(consumer.name);
-  for (const { name, inScope } of [acknowledgements, leases]) {
-    draft.execute({
-      sql: `DELETE FROM ${name} WHERE ${inScope}`,
-      params: [draft.tenant, consumer.number],
-    });
-  }
+  new OffsetSet(draft, consumer.number).clear(draft);
+  // A worker may still be at a command, so the next consumer must honour its lease.
+  const held = await new LeaseBook(draft, consumer.number).drain();
+  const rows = await draft.rows(messages, workspace).getAll(offsetsOf(held));
+  const queued = held.filter((_, index) => rows[index] && isQueued(rows[index]));
+  await new LeaseBook(draft, WORK_QUEUE).change(queued);
   draft.touched.add(INTEREST.consumer(workspace, consumer.name));
   return draft.store(entry);
 }
@@ -73,9 +68,17 @@ export function filterOf(workspace: string, { subject, agents }: ConsumerRow): F
   return new Filter(workspace, [parsePattern(subject)], agents);
 }
 
-/** Whose lease and acknowledgement a message's are, when this consumer delivers it. */
-export function ownerOf(consumer: ConsumerRow, message: MessageRow): number {
-  return message.queued_until === null ? consumer.number : WORK_QUEUE;
+export function isQueued(message: Pick<MessageRow, "queued_until">): boolean {
+  return message.queued_until !== null;
+}
+
+export function offsetsOf(rows: readonly { offset: number }[]): number[] {
+  return rows.map(({ offset }) => offset);
+}
+
+/** Whose acknowledgement a message's is, when this consumer delivers it. */
+function ownerOf(consumer: ConsumerRow, message: MessageRow): number {
+  return isQueued(message) ? WORK_QUEUE : consumer.number;
 }
 
 /** @throws {Refusal} `bad_request` unless each offset is that of a message for this consumer. */
@@ -158,11 +161,10 @@ async function acknowledge(draft: Draft, consumer: ConsumerRow, entry: Entry<"ac
   );
   const fresh = await unacknowledged(draft, consumer, named);
   if (fresh.length === 0) return { offset: draft.head.offset, duplicate: true };
-  for (const message of fresh) {
-    const { offset } = message;
-    draft.rows(acknowledgements, ownerOf(consumer, message)).put({ offset });
-    draft.rows(leases, ownerOf(consumer, message)).delete(offset);
+  for (const [owner, rows] of Map.groupBy(fresh, (row) => ownerOf(consumer, row))) {
+    await new OffsetSet(draft, owner).add(offsetsOf(rows));
   }
+  await new LeaseBook(draft, consumer.number).change([], offsetsOf(fresh));
   return draft.store(entry);
 }
 
@@ -172,11 +174,8 @@ export async function unacknowledged<Row extends MessageRow>(
   consumer: ConsumerRow,
   rows: readonly Row[],
 ): Promise<Row[]> {
-  const done = (row: Row) => view.rows(acknowledgements, ownerOf(consumer, row));
-  for (const row of rows) done(row).want(row.offset);
-  const open = [];
-  for (const row of rows) if (!await done(row).get(row.offset)) open.push(row);
-  return open;
+  const rest = await without(view, WORK_QUEUE, rows, isQueued);
+  return await without(view, consumer.number, rest, (row) => !isQueued(row));
 }
 
 /** Those of a consumer's messages that are neither done with nor given to NATS. */
@@ -185,8 +184,16 @@ export async function deliverable<Row extends MessageRow>(
   consumer: ConsumerRow,
   rows: readonly Row[],
 ): Promise<Row[]> {
-  const queued = rows.filter((row) => row.queued_until !== null).map((row) => row.offset);
-  const marks = await view.rows(acknowledgements, BRIDGE).getAll(queued);
-  const given = new Set(marks.map((mark) => mark?.offset));
-  return await unacknowledged(view, consumer, rows.filter((row) => !given.has(row.offset)));
+  return await unacknowledged(view, consumer, await without(view, BRIDGE, rows, isQueued));
+}
+
+/** Leaves out those that concern an owner and are in its set. */
+async function without<Row extends MessageRow>(
+  view: View,
+  owner: number,
+  rows: readonly Row[],
+  concerns: (row: Row) => boolean,
+): Promise<Row[]> {
+  const found = await new OffsetSet(view, owner).among(offsetsOf(rows.filter(concerns)));
+  return rows.filter((row) => !found.has(row.offset));
 }

@@ -1,5 +1,5 @@
 import { Buffer } from "node:buffer";
-import { hash } from "node:crypto";
+import { createHash } from "node:crypto";
 import { encodeRecords, type LogRecord } from "../../protocol/log/record.ts";
 import { batchIdOf, hashEvents, type HashOptions } from "../../protocol/log/sync_message.ts";
 import type { Reader, Statement } from "../../store/database.ts";
@@ -8,9 +8,10 @@ import { batches, records } from "../../store/tables.ts";
 import { View } from "../../store/view.ts";
 import type { Note } from "../conductor/audit_notes.ts";
 import { INTEREST } from "../feed.ts";
+import type { Place } from "../reader/filter.ts";
 
 /** For hashing batches at the machine's speed. */
-export const NATIVE_HASH: HashOptions = { sha256: (bytes) => hash("sha256", bytes, "buffer") };
+export const NATIVE_HASH: HashOptions = { sha256: () => createHash("sha256") };
 
 /** Where a record lies in the log, and whether it was there already. */
 export interface Receipt {
@@ -37,6 +38,7 @@ export class Draft extends View {
   readonly notes: Note[] = [];
   #open: LogRecord[] = [];
   #openBytes = 0;
+  #lastPlace: Place = [];
   readonly #statements: Statement[] = [];
 
   constructor(reader: Reader, tenant: string, head: Head, now: number) {
@@ -69,6 +71,17 @@ export class Draft extends View {
     const { kind, attribution = null } = record;
     this.rows(records).put({ offset: receipt.offset, kind, attribution, size: body.length, body });
     return receipt;
+  }
+
+  /** Notes that an envelope was added to a place, and so to those around it. */
+  touchPlace(place: Place): void {
+    const last = this.#lastPlace;
+    // Those that it shares with the envelope before have been noted.
+    const shared = place.findIndex((name, index) => name !== last[index]);
+    for (let length = place.length; shared >= 0 && length > shared; length--) {
+      this.touched.add(INTEREST.envelopes(place.slice(0, length)));
+    }
+    this.#lastPlace = place;
   }
 
   /** Whether the record at an offset was stored with just this body. */

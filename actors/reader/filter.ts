@@ -9,8 +9,17 @@ export type Place = string[];
 /** `ol.v1.tenant.T.workspace.W` has this many tokens. */
 const PREFIX_TOKENS = 6;
 
-/** The narrowest place that holds every subject of a pattern, or the place of one subject. */
-export function placeOf(workspace: string, tokens: Pattern): Place {
+/** The two tokens after those. It costs a fraction of splitting the subject. */
+const FAMILY_AND_LANE = new RegExp(`^(?:[^.]*\\.){${PREFIX_TOKENS}}([^.]*)(?:\\.([^.]*))?`);
+
+/** The place of one subject. */
+export function placeOfSubject(workspace: string, subject: string): Place {
+  const [, family, lane] = FAMILY_AND_LANE.exec(subject) ?? [];
+  return lane ? [workspace, family, lane] : family ? [workspace, family] : [workspace];
+}
+
+/** The narrowest place that holds every subject of a pattern. */
+function placeOf(workspace: string, tokens: Pattern): Place {
   const place = [workspace];
   for (const token of tokens.slice(PREFIX_TOKENS, PREFIX_TOKENS + 2)) {
     if (token === "*" || token === ">") break;

@@ -2,6 +2,7 @@
 import { type Bodies, unsignedRecord } from "../../protocol/log/bodies.ts";
 import { type ConsumerRow, consumers } from "../../store/tables.ts";
 import type { Access } from "../access.ts";
+import { LeaseBook } from "../consumer/lease_book.ts";
 import type { Rescheduling } from "../consumer/leases.ts";
 import { consumerName } from "../consumer/mod.ts";
 import {
@@ -149,26 +150,23 @@ async function write<Kind extends keyof Bodies>(
 }
 
 async function statusOf(
-  { broker, tenant, view, visible }: Access,
+  { broker, view, visible }: Access,
   workspace: string,
   consumer: ConsumerRow,
 ) {
   const { name, subject, ack_wait_ms, max_deliveries, number } = consumer;
   const now = broker.clock();
-  // A spent lease is parked by the next pull, but counts as parked from the moment that it ends.
-  const own = "FROM leases WHERE tenant = ? AND consumer = ?";
-  const parked = await view.reader.all(
-    `SELECT "offset", deliveries ${own} AND (due_at IS NULL OR (due_at <= ? AND deliveries >= ?))
-     ORDER BY "offset" LIMIT ?`,
-    [tenant, number, now, max_deliveries, MAX_PARKED_LISTED],
-  );
-  const [{ held, due }] = await view.reader.all<{ held: number; due: number }>(
-    `SELECT count(*) FILTER (WHERE due_at > ?) AS held,
-       count(*) FILTER (WHERE due_at <= ? AND deliveries < ?) AS due ${own}`,
-    [now, now, max_deliveries, tenant, number],
-  );
+  const parked: { offset: number; deliveries: number }[] = [];
+  let [held, waiting] = [0, 0];
+  for await (const leases of new LeaseBook(view, number).stored()) {
+    for (const { offset, deliveries, dueAt } of leases) {
+      // A spent lease is parked by the next pull, but counts as parked from the moment that it ends.
+      if (dueAt !== null && dueAt > now) held++;
+      else if (dueAt !== null && deliveries < max_deliveries) waiting++;
+      else if (parked.length < MAX_PARKED_LISTED) parked.push({ offset, deliveries });
+    }
+  }
 
-  let waiting = due;
   const filter = filterOf(workspace, consumer);
   for (let after = consumer.scanned; after < visible && waiting < MAX_COUNTED;) {
     const { rows, scanned } = await scan(view, filter, after, visible, {
