@@ -74,7 +74,8 @@ export function decodeRecord(bytes: Uint8Array): LogRecord {
   return decodeWith(bytes, readRecord, "bad_request");
 }
 
-function writeRecord(writer: Writer, { kind, attribution, body }: LogRecord): Writer {
+/** Writes a record's bytes. */
+export function writeRecord(writer: Writer, { kind, attribution, body }: LogRecord): Writer {
   return writer
     .uint(VERSION)
     .uint(RECORD_KINDS.indexOf(kind))
