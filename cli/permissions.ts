@@ -33,7 +33,7 @@ const CLIENT_COMMANDS: Record<string, Name[]> = {
  * variable. Returns those that were not given: narrower grants, such as one folder, may still do.
  */
 export function requestPermissions(args: string[]): string[] {
-  const command = args.includes("--help") || args.includes("-h") ? "help" : args[0];
+  const command = args.some((arg) => /^(--help|-h|--version|-V)$/.test(arg)) ? "help" : args[0];
   const needed = Object.hasOwn(CLIENT_COMMANDS, command)
     ? CLIENT_COMMANDS[command]
     : Object.keys(REASONS) as Name[];

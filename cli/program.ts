@@ -1,4 +1,5 @@
 import { Command, CommanderError } from "commander";
+import manifest from "../package.json" with { type: "json" };
 import { Refusal } from "../protocol/errors.ts";
 import { answerCommand } from "./answer.ts";
 import { askCommand } from "./ask.ts";
@@ -14,6 +15,7 @@ import { jsonLine, note, write } from "./output.ts";
 import { publishCommand } from "./publish.ts";
 import { revokeCommand } from "./revoke.ts";
 import { serveCommand } from "./serve.ts";
+import { statusCommand } from "./status.ts";
 import { tailCommand } from "./tail.ts";
 import { tenantCommand } from "./tenant.ts";
 import { tokenCommand } from "./token.ts";
@@ -21,7 +23,7 @@ import { topicCommand } from "./topic.ts";
 
 /** Every command, under its heading in the help. Each loads its heavy modules only when it runs. */
 const COMMANDS: Record<string, (() => Command)[]> = {
-  "The broker:": [serveCommand, consoleCommand, demoCommand],
+  "The broker:": [serveCommand, statusCommand, consoleCommand, demoCommand],
   "Events:": [publishCommand, tailCommand, consumeCommand, askCommand, answerCommand],
   "Encrypted topics:": [topicCommand],
   "Backup and proof:": LOG_COMMANDS,
@@ -38,7 +40,7 @@ const COMMANDS: Record<string, (() => Command)[]> = {
 /** Runs a command line. Returns 0, 1 for a refusal or failure, or 2 for bad usage. */
 export async function run(args: string[]): Promise<number> {
   // Were `serve` Commander's default, a misspelt command would be taken for its argument.
-  const serves = args.length === 0 || /^--(?!help$)/.test(args[0]);
+  const serves = args.length === 0 || /^--(?!(help|version)$)/.test(args[0]);
   try {
     await program().parseAsync(serves ? ["serve", ...args] : args, { from: "user" });
     return Deno.exitCode;
@@ -56,6 +58,8 @@ function program(): Command {
       "An event broker that checks who signed each event, and whether they may say it.\n" +
         "With no command, it serves. `countersign` stands for `deno run -A main.ts`.",
     )
+    .version(manifest.version)
+    .enablePositionalOptions()
     .addHelpText(
       "after",
       examples(

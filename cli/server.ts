@@ -49,6 +49,13 @@ export async function runServer(flags: ServeOptions): Promise<never> {
     metrics: options.metricsPort !== undefined,
   });
 
+  if (options.store && !toldWhomToTrust(options) && (await listTenants(database)).length === 0) {
+    log.warn(
+      "The store has no tenants. Make a key with `keygen`, and give its public half as " +
+        "--root TENANT=KEY or COUNTERSIGN_ROOT.",
+    );
+  }
+
   const url = listen(service, { hostname: options.host, port: options.port, tls }, "--port");
   const metricsAt = { hostname: options.metricsHost, port: options.metricsPort };
   const metricsUrl = service.metrics &&
@@ -79,13 +86,17 @@ async function leaderToFollow({ follow: url, key }: ServeOptions) {
   return { url, credential: await readCredential(key) };
 }
 
+function toldWhomToTrust({ root, operator, follow }: ServeOptions): boolean {
+  return Boolean(root ?? operator ?? follow);
+}
+
 /** An empty store that is told to trust no one gets a tenant, so that it is of use at once. */
 async function rootForFirstStart(
   database: Database,
   options: ServeOptions,
 ): Promise<GivenRoot | undefined> {
   if (
-    options.root || options.operator || options.follow || options.store ||
+    toldWhomToTrust(options) || options.store ||
     (await listTenants(database)).length > 0
   ) {
     return undefined;

@@ -11,7 +11,9 @@ const BUCKET_SECONDS = [0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 1, 5
 
 const TOTALS = `SELECT count(*) AS tenants, coalesce(sum("offset"), 0) AS records,
   (SELECT coalesce(max(t."offset" - f."offset"), 0)
-   FROM followers f JOIN tenants t ON t.tenant = f.tenant) AS lag
+   FROM followers f JOIN tenants t ON t.tenant = f.tenant) AS lag,
+  (SELECT coalesce(max(t."offset" - b.published), 0)
+   FROM bridges b JOIN tenants t ON t.tenant = b.tenant) AS unbridged
   FROM tenants`;
 
 /** One broker's metrics. Requests are counted as they end; the rest is read at each scrape. */
@@ -34,6 +36,9 @@ export class Metrics {
   readonly #records = new Gauge(this.#named("log_records", "The sum of the logs' last offsets."));
   readonly #lag = new Gauge(
     this.#named("follower_lag_records", "How far behind the slowest follower of any log is."),
+  );
+  readonly #unbridged = new Gauge(
+    this.#named("bridge_lag_records", "How far behind the bridge to NATS is, in any log."),
   );
   readonly #actors = new Gauge(this.#named("actors", "Actors in memory.", "kind"));
 
@@ -70,6 +75,7 @@ export class Metrics {
     this.#tenants.set(Number(totals.tenants));
     this.#records.set(Number(totals.records));
     this.#lag.set(Number(totals.lag));
+    this.#unbridged.set(Number(totals.unbridged));
   }
 
   #named<Label extends string>(name: string, help: string, ...labelNames: Label[]) {
