@@ -64,7 +64,7 @@ export async function natsSettings(flags: NatsFlags): Promise<BridgeOptions | un
     servers: urls.map((url) => url.server),
     ...logins[0],
     creds: await read("--nats-creds", flags.natsCreds, /BEGIN NATS USER JWT/),
-    nkey: (await read("--nats-nkey", flags.natsNkey, SEED))?.match(SEED)![0],
+    nkey: (await read("--nats-nkey", flags.natsNkey, SEED))?.match(SEED)?.[0],
     tls: secure ? tls : undefined,
     replicas: flags.natsReplicas,
     qualifyStreams: flags.natsQualifyStreams,

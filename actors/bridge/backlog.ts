@@ -1,9 +1,11 @@
 /** What a log holds for NATS. */
 import { LIMITS } from "../../protocol/limits.ts";
 import { Table } from "../../store/table.ts";
-import { acknowledgements, consumers, type EnvelopeRow, leases } from "../../store/tables.ts";
+import { consumers, type EnvelopeRow } from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
 import type { Broker } from "../broker.ts";
+import { LeaseBook } from "../consumer/lease_book.ts";
+import { OffsetSet } from "../consumer/offset_set.ts";
 import { BRIDGE, filterOf, WORK_QUEUE } from "../consumer/records.ts";
 
 /** An envelope on its way out. */
@@ -51,21 +53,23 @@ export async function claim(broker: Broker, tenant: string, rows: Outgoing[]): P
   await broker.journals.ask(tenant, {
     type: "amend",
     async change(draft) {
-      const marks = draft.rows(acknowledgements, BRIDGE);
-      const [marked, acknowledged, leased, defined] = await Promise.all([
-        marks.getAll(offsets),
-        draft.rows(acknowledgements, WORK_QUEUE).getAll(offsets),
-        draft.rows(leases, WORK_QUEUE).getAll(offsets),
-        draft.rows(consumers, workspace).list(),
-      ]);
-      const filters = defined.map((consumer) => filterOf(workspace, consumer));
-      for (const [index, row] of queued.entries()) {
+      const marks = new OffsetSet(draft, BRIDGE);
+      const marked = await marks.among(offsets);
+      const acknowledged = await new OffsetSet(draft, WORK_QUEUE).among(offsets);
+      const leased = await new LeaseBook(draft, WORK_QUEUE).around(offsets);
+      const filters = (await draft.rows(consumers, workspace).list())
+        .map((consumer) => filterOf(workspace, consumer));
+      const isOwn = (row: Outgoing) =>
+        acknowledged.has(row.offset) || leased.has(row.offset) ||
+        filters.some((filter) => filter.accepts(row));
+      const fresh = [];
+      for (const row of queued) {
         if (draft.now >= row.queued_until!) kept.add(row);
-        else if (marked[index]) continue;
-        else if (acknowledged[index] || leased[index]) kept.add(row);
-        else if (filters.some((filter) => filter.accepts(row))) kept.add(row);
-        else marks.put({ offset: row.offset });
+        else if (marked.has(row.offset)) continue;
+        else if (isOwn(row)) kept.add(row);
+        else fresh.push(row.offset);
       }
+      await marks.add(fresh);
     },
   });
   return rows.filter((row) => !kept.has(row));

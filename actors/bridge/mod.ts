@@ -19,6 +19,8 @@ export type { BridgeOptions };
 const SURVEY_MS = 1000;
 const TAKEN_AT_ONCE = 64;
 
+const ANY_NEW_TENANT = "";
+
 /** How long starting and stopping wait for a NATS that does not answer. */
 const PATIENCE_MS = 1500;
 
@@ -45,6 +47,7 @@ class Bridge implements Extension {
   readonly #pumps = new Map<string, Promise<void>>();
   readonly #stop = new AbortController();
   #collisions = new Set<string>();
+  #leading = false;
   #inward?: Inward;
   #surveying?: Promise<void>;
 
@@ -58,6 +61,8 @@ class Bridge implements Extension {
 
   async start(): Promise<void> {
     await patiently(this.#link.open());
+    // A request that is sent once the broker has started must find it in the queue group.
+    if (this.#link.connection) await patiently(this.#link.connection.flush().catch(() => {}));
     await this.#survey();
     this.#surveying = this.#keepSurveying();
   }
@@ -97,7 +102,17 @@ class Bridge implements Extension {
     complaints.forget();
     broker.log.info("Connected to NATS.", { server: connection.getServer() });
     this.#limit.learn(connection.info!.max_payload);
-    this.#inward = new Inward(this.#context, connection);
+    this.#inward = undefined;
+    this.#serve();
+  }
+
+  /** A follower stays out of the queue group, since it would refuse its share of the requests. */
+  #serve(): void {
+    const { connection } = this.#link;
+    const { broker, stopping } = this.#context;
+    this.#leading ||= broker.leads(ANY_NEW_TENANT) || this.#pumps.size > 0;
+    if (!connection || connection.isClosed() || stopping.aborted || !this.#leading) return;
+    this.#inward ??= new Inward(this.#context, connection);
   }
 
   async #keepSurveying(): Promise<void> {
@@ -112,6 +127,7 @@ class Bridge implements Extension {
     this.#collisions = collisions;
     const waiting = unheld.filter((tenant) => !this.#pumps.has(tenant));
     for (const tenant of waiting.slice(0, TAKEN_AT_ONCE)) this.#wake(tenant);
+    this.#serve();
     await this.#limit.save();
   }
 

@@ -1,4 +1,4 @@
-// Several brokers on one Postgres, and a broker that is killed.
+// Several brokers on one Postgres, a broker that is killed, and a follower.
 import assert from "node:assert/strict";
 import { openBroker } from "../../mod.ts";
 import { generateCredential } from "../../protocol/keys/credential.ts";
@@ -68,4 +68,26 @@ natsTest("after a broker is killed, the next sends the rest, each once and in or
   const clock = () => Date.now() + 60_000;
   stack.use(await openBroker({ data, clock, verifiers: 1, log: keptLog(), nats: nats.options }));
   await admin.holds(texts);
+});
+
+natsTest("a follower sends nothing, and answers no request", async () => {
+  await using t = await bridged({ minFollowers: 1, store: undefined });
+  const { url, credential } = t.broker;
+  const attempts = t.admin.connection.subscribe(t.root.subject("thread.>"), { callback() {} });
+  const follow = { url, credential };
+  const roots = [{ tenant: "acme", publicKey: credential.x }];
+  await using stack = new AsyncDisposableStack();
+  const data = stack.adopt(await Deno.makeTempDir(), (at) => Deno.remove(at, { recursive: true }));
+  stack.use(
+    await openBroker({ data, roots, follow, verifiers: 1, log: t.log, nats: t.nats.options }),
+  );
+  const app = await t.nats.connect();
+  for (const text of numbered(12)) {
+    const envelope = JSON.stringify(await t.root.envelope({ payload: { role: "human", text } }));
+    const answer = await app.request("countersign.publish", envelope, { timeout: 30_000 });
+    assert.equal(answer.headers.get("Countersign-Status"), "201", answer.string());
+  }
+  await t.admin.holds(numbered(12));
+  await t.admin.connection.flush();
+  assert.equal(attempts.getReceived(), 12);
 });

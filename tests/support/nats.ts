@@ -85,7 +85,14 @@ export async function startNats(
   const ports = freePorts(2 * size);
   const routes = ports.splice(size).map((port) => `nats://route:secret@127.0.0.1:${port}`);
   const nodes = ports.map((port, index) => {
-    const own = ["--config", config, "--name", `n${index}`, "--store_dir", `${folder}/n${index}`];
+    const own = [
+      "--config",
+      config,
+      "--name",
+      `n${index}`,
+      "--store_dir",
+      `${folder}/data/${index}`,
+    ];
     const cluster = ["--cluster_name", "test", "--cluster", routes[index], "--routes", `${routes}`];
     const node = new NatsNode(port, [...own, ...size > 1 ? cluster : [], ...args]);
     return stack.adopt(node, () => node.kill());
@@ -101,8 +108,14 @@ export async function startNats(
   }
 
   try {
-    await Promise.all(nodes.map((node) => node.start()));
-    if (size > 1) await formed(await connect("broker"), size);
+    // Now and then, 2.10 leaves a node out of a new cluster for good. Then it is made again.
+    for (let attempt = 1;; attempt++) {
+      await Promise.all(nodes.map((node) => node.start()));
+      if (size === 1 || await forms(await connect("broker"), size, attempt * 5000)) break;
+      if (attempt === 5) throw new Error("The NATS cluster did not form.");
+      await Promise.all(nodes.map((node) => node.kill()));
+      await Deno.remove(`${folder}/data`, { recursive: true });
+    }
   } catch (error) {
     await stack.disposeAsync();
     throw error;
@@ -118,15 +131,16 @@ export async function startNats(
   };
 }
 
-/** A cluster is of use once it can place a stream on every node. */
-async function formed(connection: NatsConnection, size: number) {
+/** Whether the cluster comes to place a stream on every node. */
+async function forms(connection: NatsConnection, size: number, ms: number) {
   const ask = (action: string, body = "") =>
     connection.request(`$JS.API.STREAM.${action}.PROBE`, body, { timeout: 1000 })
       .then((answer) => answer.json<{ error?: object }>().error, (error) => error);
   const config = JSON.stringify({ name: "PROBE", num_replicas: size });
-  let error;
-  for (const deadline = Date.now() + 30_000; Date.now() < deadline; await sleep(100)) {
-    if (!(error = await ask("CREATE", config) ?? await ask("DELETE"))) return;
+  let formed = false;
+  for (const deadline = Date.now() + ms; !formed && Date.now() < deadline; await sleep(100)) {
+    formed = !(await ask("CREATE", config) ?? await ask("DELETE"));
   }
-  throw new Error("The NATS cluster did not form.", { cause: error });
+  await connection.close();
+  return formed;
 }
