@@ -51,7 +51,7 @@ export function Shell({ session, leave }: { session: Session; leave(why?: Error)
   const place = { ...asked, view, workspace };
   const content = {
     timeline: <Timeline />,
-    approvals: <Approvals pending={pending} />,
+    approvals: <Approvals />,
     topics: <Topics />,
     consumers: <Consumers />,
     refusals: <Refusals />,
@@ -59,7 +59,7 @@ export function Shell({ session, leave }: { session: Session; leave(why?: Error)
     status: <Status pulse={pulse} />,
   }[view];
   return (
-    <ConsoleContext.Provider value={{ session, place, prefix, signing, setSigning }}>
+    <ConsoleContext.Provider value={{ session, place, prefix, pending, signing, setSigning }}>
       <div class="shell">
         <button type="button" class="skip" onClick={() => main.current!.focus()}>
           Skip to content

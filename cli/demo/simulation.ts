@@ -24,11 +24,8 @@ export async function simulate(url: string, root: Credential): Promise<Simulatio
   let beatMs = 0;
   const beat: agents.Beat = (beats = 1) => sleep(beats * beatMs, stop.signal);
   const { promise: failure, reject } = Promise.withResolvers<never>();
-  // The person at the console is free to revoke a key, and its holder then falls silent.
   const start = (work: Promise<unknown>) =>
-    work.catch((error) =>
-      stop.signal.aborted || error?.code === "key_compromised" || reject(error)
-    );
+    work.catch((error) => stop.signal.aborted || followsRevocation(error) || reject(error));
   async function repeat(beats: number, step: (round: number) => Promise<void>): Promise<void> {
     for (let round = 0;; round++) {
       await step(round);
@@ -58,4 +55,9 @@ export async function simulate(url: string, root: Credential): Promise<Simulatio
 
   const running = stack.move();
   return { topic: notes.id, failure, [Symbol.asyncDispose]: () => running.disposeAsync() };
+}
+
+/** The person at the console may revoke any key. Its holder falls silent, as does whoever awaits it. */
+function followsRevocation({ code, name }: { code?: unknown; name?: unknown }): boolean {
+  return code === "key_compromised" || name === "TimeoutError";
 }

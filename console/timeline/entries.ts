@@ -26,6 +26,11 @@ export function requestType({ envelope }: EnvelopeItem): string {
   return PAIRS.get(envelope.event_type)?.request ?? envelope.event_type;
 }
 
+/** Whether this is the type of a request that a person answers. */
+export function isInteraction(type: string): boolean {
+  return type === "permission.requested" || type === "question.requested";
+}
+
 /** Equal for a request and its replies. It includes their thread or conductor, as ids may repeat. */
 export function entryKey(item: EnvelopeItem): string {
   const { envelope, subject, offset } = item;
@@ -50,7 +55,8 @@ export function entriesOf(items: readonly EnvelopeItem[]): Entry[] {
     const entry = open ?? { first: item, request: isRequest ? item : undefined, replies: [] };
     if (!isRequest) entry.replies.push(item);
     if (!open) entries.push(entry);
-    latest.set(key, entry);
+    // Of two interactions under one id, the broker lets an answer resolve the first.
+    if (!latest.has(key) || !isInteraction(item.envelope.event_type)) latest.set(key, entry);
   }
   return entries;
 }

@@ -10,23 +10,31 @@ import { AnswerForm } from "./answer_form.tsx";
 import type { Entry } from "./entries.ts";
 import { tell, tellPlainly } from "./telling.tsx";
 
-/** One entry. `live` says that no reply to it can lie beyond what has been loaded. */
-export function Row({ entry, live }: { entry: Entry; live: boolean }) {
-  // A registry may give a built-in type another payload, which must not take the page down.
-  const [failed] = useErrorBoundary();
-  return <Told entry={entry} live={live} plainly={!!failed} />;
+interface Props {
+  entry: Entry;
+  /** No reply to it can lie beyond what has been loaded. */
+  live: boolean;
+  /** It is the request that an answer under its id would resolve. A repeat of an id is not. */
+  waiting: boolean;
 }
 
-function Told({ entry, live, plainly }: { entry: Entry; live: boolean; plainly: boolean }) {
+export function Row(props: Props) {
+  // A registry may give a built-in type another payload, which must not take the page down.
+  const [failed] = useErrorBoundary();
+  return <Told {...props} plainly={!!failed} />;
+}
+
+function Told({ entry, live, waiting, plainly }: Props & { plainly: boolean }) {
   const { place } = useConsole();
-  const { first, request, replies } = entry;
+  const { first, replies } = entry;
   const { thread_id: thread, workspace_id: workspace } = first.envelope;
   const { icon, tone, did, body, outcome, awaits, ...told } = (plainly ? tellPlainly : tell)(entry);
   const who = oneLine(told.person ?? told.who ?? authorOf(first), 64);
   const via = told.person && `via ${oneLine(authorOf(first), 64)} `;
   const selected = [first, ...replies].some(({ offset }) => offset === place.event);
   const open = (item: EnvelopeItem) => linkToEvent(place, item.offset, workspace);
-  const answerable = live && awaits === "answer" && replies.length === 0;
+  const unanswered = awaits === "answer" && !outcome;
+  const lapsed = Date.parse(first.envelope.expires_at ?? "") <= Date.now();
   return (
     <article class={`row ${icon ? "act" : "speech"} ${selected ? "selected" : ""}`}>
       <span class={`avatar ${icon ? tone ?? "plain" : hueOf(who)}`} aria-hidden="true">
@@ -51,7 +59,7 @@ function Told({ entry, live, plainly }: { entry: Entry; live: boolean; plainly: 
           </a>
         </header>
         {body}
-        {answerable && <AnswerForm request={request!.envelope} />}
+        {unanswered && (waiting || (live && lapsed)) && <AnswerForm request={first.envelope} />}
       </div>
     </article>
   );

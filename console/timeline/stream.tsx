@@ -5,10 +5,13 @@ import { formatDay, formatNumber } from "../format.ts";
 import { useKeys } from "../hooks.ts";
 import { Icon } from "../parts/icon.tsx";
 import { Failure } from "../parts/page.tsx";
-import { entriesOf } from "./entries.ts";
+import { entriesOf, isInteraction } from "./entries.ts";
 import { Feed, type Source } from "./feed.ts";
 import { Row } from "./row.tsx";
 import { useSteadyScroll } from "./scroll.ts";
+
+/** In a flood of requests, the list is left to its own poll. */
+const SETTLE_MS = 200;
 
 interface Props {
   source: Source;
@@ -20,7 +23,7 @@ interface Props {
 
 /** Draws a feed. Give it a new `key` for a new source. */
 export function Stream({ source, beside, children }: Props) {
-  const { session } = useConsole();
+  const { session, pending } = useConsole();
   const [, setDrawn] = useState({});
   const draw = () => setDrawn({});
   const feeds = useMemo(
@@ -51,6 +54,14 @@ export function Stream({ source, beside, children }: Props) {
   const mixed = other?.items.filter(({ offset }) => offset >= from && offset <= to) ?? [];
   const items = [...feed.items, ...mixed].sort((a, b) => a.offset - b.offset);
   const entries = entriesOf(items);
+  const waiting = new Set(pending.value?.map(({ offset }) => offset));
+  // So that a new request gets its buttons without waiting for the next poll.
+  const lastAsked = items.findLast((item) => isInteraction(item.envelope.event_type))?.offset;
+  useEffect(() => {
+    if (!lastAsked || waiting.has(lastAsked)) return;
+    const timer = setTimeout(pending.reload, SETTLE_MS);
+    return () => clearTimeout(timer);
+  }, [lastAsked]);
   const started = from !== Infinity;
   return (
     <div class="stream">
@@ -73,7 +84,7 @@ export function Stream({ source, beside, children }: Props) {
             return (
               <li key={entry.first.offset} data-offset={entry.first.offset}>
                 {!sameDay && <p class="rule">{day}</p>}
-                <Row entry={entry} live={live} />
+                <Row entry={entry} live={live} waiting={waiting.has(entry.first.offset)} />
               </li>
             );
           })}

@@ -2,7 +2,7 @@ import { useRef } from "preact/hooks";
 import type { EnvelopeItem } from "../../client/subscriptions.ts";
 import { useConsole } from "../context.ts";
 import { counted } from "../format.ts";
-import type { Loaded } from "../hooks.ts";
+
 import { useProof } from "../inspector/signers.tsx";
 import { Icon } from "../parts/icon.tsx";
 import { Barred, Empty, Failure, Heading, Loading } from "../parts/page.tsx";
@@ -14,8 +14,8 @@ import { Row } from "../timeline/row.tsx";
 const STILL_MS = 3000;
 
 /** The permissions and questions that await a person. */
-export function Approvals({ pending }: { pending: Loaded<EnvelopeItem[]> }) {
-  const { session, prefix, place: { workspace } } = useConsole();
+export function Approvals() {
+  const { session, prefix, pending, place: { workspace } } = useConsole();
   const waiting = pending.value?.length;
   const [items, onPointerMove] = useSteadyList(pending.value);
   return (
@@ -67,7 +67,7 @@ function Request({ item }: { item: EnvelopeItem }) {
   const { value: proof, error } = useProof(item, place.workspace);
   return (
     <div class="card request">
-      <Row entry={{ first: item, request: item, replies: [] }} live />
+      <Row entry={{ first: item, request: item, replies: [] }} live waiting />
       <footer>
         <Failure error={error} />
         {proof && (

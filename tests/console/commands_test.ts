@@ -76,6 +76,16 @@ integration(
       await person.publish("permission.resolved", { interaction_id, resolution: "denied" });
     }
 
+    for (const delegationId of ["conductor", "laptop", "phone"]) {
+      await person.revoke({ delegationId });
+    }
+    // The script has run into the revocations once a key other than the scraper's is refused.
+    const refused = new Set();
+    for await (const { envelope: { payload } } of person.follow()) {
+      if (payload.reason === "key_compromised" && refused.add(payload.signer_key_id).size > 1) {
+        break;
+      }
+    }
     demo.kill("SIGINT");
     assert.equal((await demo.status).code, 0);
     assert.equal(await new Response(demo.stderr).text(), "");

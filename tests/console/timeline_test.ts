@@ -1,7 +1,9 @@
 import assert from "node:assert/strict";
 import type { Page } from "playwright-core";
+import { builtInRegistry } from "../../protocol/envelope/built_in.ts";
+import { Registry } from "../../protocol/envelope/registry.ts";
 import { browserTest } from "../support/chromium.ts";
-import { eventually, go, openConsole, row, say } from "./support.ts";
+import { choose, eventually, go, openConsole, row, say } from "./support.ts";
 
 const texts = (page: Page) => page.locator(".row .prose").allTextContents();
 const numbered = (from, to) => Array.from({ length: to - from }, (_, at) => `line ${from + at}`);
@@ -161,4 +163,42 @@ browserTest("it works by keyboard alone, and fits a phone in the dark", async (b
     await phone.getByText(text).first().waitFor();
     assert.equal(await spills(), false, view);
   }
+});
+
+browserTest("a registry's own types and payloads are shown as they are", async (browser) => {
+  const { yaml, schemas } = builtInRegistry.source;
+  const anything = '{"type": "object"}';
+  const registry = new Registry({
+    yaml: yaml.replace("type: decision.record", "type: invoice.paid"),
+    schemas: {
+      ...schemas,
+      "schemas/payload/decision.record.json": anything,
+      "schemas/payload/audit.schema.json": anything,
+    },
+  });
+  await using app = await openConsole(browser, { registry });
+  await app.root.publish("invoice.paid", { amount: 12 });
+  await app.root.publish<string>("audit.schema", { detail: { occurrences: { toString: 1 } } });
+  await say(app.root, "still here");
+  const page = await app.open();
+  await row(page, /published invoice.paid.*"amount": 12/s).waitFor();
+  await row(page, /published audit.schema.*toString/s).waitFor();
+  await row(page, "still here").waitFor();
+});
+
+browserTest("new events do not move a button that the pointer is on", async (browser) => {
+  await using app = await openConsole(browser);
+  await Promise.all(numbered(0, 30).map((text) => say(app.root, text)));
+  const asked = app.root.askPermission({ agent_id: "coder", tool_name: "shell" });
+  const page = await app.open();
+  await choose(page, "Load credential", app.broker.credential);
+  const allow = page.getByRole("button", { name: "Allow" });
+  await allow.hover();
+  const before = await allow.boundingBox();
+  await Promise.all(numbered(30, 40).map((text) => say(app.root, text)));
+  await row(page, "line 39").waitFor();
+  assert.deepEqual(await allow.boundingBox(), before);
+  await page.mouse.down();
+  await page.mouse.up();
+  assert.equal((await asked).allowed, true);
 });

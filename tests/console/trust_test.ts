@@ -151,3 +151,25 @@ browserTest(
     await page.getByText("it is not a JWT").waitFor();
   },
 );
+
+browserTest(
+  "a request that repeats another's id cannot be answered in its place",
+  async (browser) => {
+    await using app = await openConsole(browser);
+    for (const text of ["drop the database", "list the tables"]) {
+      await app.root.publish("permission.requested", {
+        interaction_id: "p1",
+        agent_id: "coder",
+        tool_name: "sql",
+        on_timeout: "deny",
+        arguments: text,
+      });
+    }
+    const page = await app.open();
+    await choose(page, "Load credential", app.broker.credential);
+    await row(page, "drop the database").getByRole("button", { name: "Deny" }).waitFor();
+    assert.equal(await row(page, "list the tables").getByRole("button").count(), 0);
+    await page.getByRole("button", { name: "Deny" }).click();
+    await row(page, "drop the database").locator(".badge", { hasText: "denied" }).waitFor();
+  },
+);
