@@ -1,82 +1,89 @@
 /** Reading request bodies, within limits that are counted while reading. */
 import { Buffer } from "node:buffer";
+import { MemoryBudget } from "../actors/memory.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
 
-/** A body that declares no more than this is read without asking the budget. */
-const SMALL_BYTES = 64 * 1024;
+/** A body that declares no more than this is read in one go, and counted once it is here. */
+const WHOLE_BYTES = 64 * 1024;
 
-/** A sender has this long for its body, so that it cannot sit on its share of the budget. */
+/** Bodies this small are bounded by the actors' mailboxes, and larger ones cannot crowd them out. */
+const FREE_BYTES = 4096;
+
+/** A sender has this long for a large body. */
 const PATIENCE_MS = 120_000;
 
-/** The bytes of all the large bodies that are being read or worked on. */
+/**
+ * A body holds room for this many times what has come of it, up to the length that it declares. So
+ * one that will not fit is refused early, and a mere declaration holds nothing.
+ */
+const CREDIT = 16;
+
+/** The bytes of all the bodies that are being read or worked on. The work takes several times as much. */
 export class BodyBudget {
-  #free = 2 * LIMITS.requestBytes;
+  readonly #large = new MemoryBudget(LIMITS.requestBytes + LIMITS.envelopeBytes);
+  readonly #small = new MemoryBudget(256 * WHOLE_BYTES);
 
   /** Reads a body. Its bytes count against the budget until `held` is disposed of. */
   async read(request: Request, limit: number, held: DisposableStack): Promise<Uint8Array> {
     const declared = Number(request.headers.get("content-length") ?? NaN);
     if (declared > limit) throw tooLarge(limit);
-    if (declared <= SMALL_BYTES) return await request.bytes().catch(cutOff);
-    if (!request.body) return new Uint8Array();
+    if (!(declared <= WHOLE_BYTES)) {
+      return request.body
+        ? await this.#readLarge(request.body, declared, limit, held)
+        : new Uint8Array();
+    }
+    const bytes = await request.bytes().catch(cutOff);
+    if (bytes.length <= FREE_BYTES) return bytes;
+    if (!this.#small.hasRoom(bytes.length)) throw overloaded();
+    held.use(this.#small.claim(bytes.length));
+    return bytes;
+  }
 
-    const reader = request.body.getReader();
+  async #readLarge(
+    body: ReadableStream<Uint8Array>,
+    declared: number,
+    limit: number,
+    held: DisposableStack,
+  ): Promise<Uint8Array> {
+    const reader = body.getReader();
+    const share = held.use(this.#large.claim(0));
+    let refusal: Refusal | undefined;
+    const giveUp = (why: Refusal) => {
+      refusal = why;
+      reader.cancel().catch(() => {});
+    };
+    share.awaitPeer(() => giveUp(overloaded()));
+    const timer = setTimeout(() => giveUp(tooSlow()), PATIENCE_MS);
     const chunks: Uint8Array[] = [];
-    let [size, late] = [0, false];
-    held.defer(() => this.#free += size);
-    const timer = setTimeout(() => (late = true, reader.cancel()), PATIENCE_MS);
+    let size = 0;
     try {
       for (let next; !(next = await reader.read().catch(cutOff)).done;) {
         chunks.push(next.value);
         size += next.value.length;
-        this.#free -= next.value.length;
         if (size > limit) throw tooLarge(limit);
-        if (this.#free < 0 && size > SMALL_BYTES) {
-          throw new Refusal("overloaded", "Too many large requests are under way; try again.");
-        }
+        share.progress(next.value.length);
+        const needed = Math.max(size, Math.min(declared || 0, size * CREDIT));
+        const more = needed - share.bytes;
+        if (more > 0 && size > FREE_BYTES && !this.#large.makeRoom(more, share)) throw overloaded();
+        share.resize(needed);
       }
     } finally {
       clearTimeout(timer);
+      share.peerDone();
     }
-    if (late) {
-      throw new Refusal(
-        "bad_request",
-        "The body took over two minutes to arrive; send less at once.",
-      );
-    }
-    const { buffer, byteOffset } = Buffer.concat(chunks, size);
+    if (refusal) throw refusal;
+    const { buffer, byteOffset } = Buffer.concat(chunks.splice(0), size);
     return new Uint8Array(buffer, byteOffset, size);
   }
 }
 
-/**
- * The lines of NDJSON that hold anything.
- *
- * @throws {Refusal} `too_large` if there are too many.
- */
-export function splitLines(bytes: Uint8Array): Uint8Array[] {
-  const lines: Uint8Array[] = [];
-  for (let start = 0, end; start < bytes.length; start = end + 1) {
-    while (BLANK.has(bytes[start])) start++;
-    end = bytes.indexOf(NEWLINE, start);
-    if (end < 0) end = bytes.length;
-    const line = bytes.subarray(start, end);
-    if (line.length === 0 || isLoneBom(line)) continue;
-    if (lines.push(line) > LIMITS.requestItems) {
-      throw new Refusal(
-        "too_large",
-        `A request holds at most ${LIMITS.requestItems} lines; send several.`,
-      );
-    }
-  }
-  return lines;
+function overloaded(): Refusal {
+  return new Refusal("overloaded", "Too many large requests are under way; try again.");
 }
 
-const NEWLINE = 0x0a;
-const BLANK = new Set([0x20, 0x09, 0x0d, NEWLINE]);
-
-function isLoneBom(line: Uint8Array): boolean {
-  return line[0] === 0xef && new TextDecoder().decode(line).trim() === "";
+function tooSlow(): Refusal {
+  return new Refusal("bad_request", "The body took over two minutes to arrive; send less at once.");
 }
 
 function tooLarge(limit: number): Refusal {

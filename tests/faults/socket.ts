@@ -1,9 +1,15 @@
 // Clients that fetch cannot play: those that stop in the middle of a request, or never read.
+import { Buffer } from "node:buffer";
 import { connect } from "node:net";
 import { once } from "node:events";
 
 /** Sends a request's head, and whatever there is of its body, to the broker behind `api`. */
-export async function rawRequest(api, method, path, { body = "", length = body.length } = {}) {
+export async function rawRequest(
+  api,
+  method,
+  path,
+  { body = Buffer.alloc(0), length = body.length } = {},
+) {
   const { hostname, port } = new URL(api.url);
   const socket = connect(Number(port), hostname).pause().on("error", () => {});
   await once(socket, "connect");
@@ -15,7 +21,8 @@ export async function rawRequest(api, method, path, { body = "", length = body.l
     "Content-Type: application/x-ndjson",
     `Content-Length: ${length}`,
   ];
-  await new Promise((sent) => socket.write(`${head.join("\r\n")}\r\n\r\n${body}`, sent));
+  socket.write(`${head.join("\r\n")}\r\n\r\n`);
+  socket.write(body);
   return {
     socket,
     /** Starts to read, and gives the answer's status. */

@@ -43,8 +43,8 @@ for (const [signal, stuck] of [["SIGINT", false], ["SIGTERM", true]] as const) {
     if (stuck) {
       for (const _ of [1, 2, 3]) await root.publish({ pad: "x".repeat(4e6), workspace_id: "big" });
       sockets.use(await rawRequest(root, "GET", "workspaces/big/events?live=sse"));
-      sockets.use(await rawRequest(root, "POST", "/v1/events", { body: "{", length: 1000 }));
-      sockets.use(await rawRequest(root, "POST", "/v1/events", { body: "{", length: 1e6 }));
+      sockets.use(await rawRequest(root, "POST", "/v1/events", { length: 1000 }));
+      sockets.use(await rawRequest(root, "POST", "/v1/events", { length: 1e6 }));
     }
     await using stream = await root.subscribe({ subjects: [{ workspace: "quiet" }] });
     await stream.next();

@@ -34,7 +34,8 @@ for (const [folder, retried] of [["verifier", 201], ["sqlite", 200]] as const) {
     await broker.service.broker.auditor.flush();
     await using stream = await root.subscribe({ subjects: [{ workspace: "ops" }] });
     await stream.next();
-    const envelope = await root.envelope();
+    // A small envelope alone would be checked without a worker.
+    const envelope = await root.envelope({ pad: "x".repeat(100_000) });
     workers.crash(folder);
     assertRefused(await root.send(envelope), 503, "unavailable");
     const { status, body } = await root.send(envelope);

@@ -2,7 +2,7 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { textLines } from "../../client/ndjson.ts";
-import { splitLines } from "../../http/body.ts";
+import { splitLines } from "../../actors/requests/publish.ts";
 import {
   builtInRegistry,
   matches,

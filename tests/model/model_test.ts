@@ -32,7 +32,7 @@ const BUGS: [string, Sabotage, RegExp][] = [
   ],
   ["forgets what a key has stored", without(/INTO usage/), /the verdict on/],
   ["hides nothing at a refresh", without(/SET hidden_offset/), /a sync|the verdict on refresh/],
-  ["forgets leases", without(/INTO leases/), /a pull/],
+  ["forgets leases", without(/INTO leased/), /a pull/],
 ];
 
 for (const [name, sabotage, symptom] of BUGS) {
