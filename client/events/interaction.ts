@@ -73,10 +73,29 @@ async function ask(
     { type: replyType, fits: (reply) => reply.interaction_id === interaction_id },
     options,
   );
+  if (asking.interaction_id !== undefined) await requireFirst(client, pending, options);
   const expiry = { interaction_id, resolution: "expired" } as const;
   const envelope = await pending.wait() ??
     await settle(client, pending, replyType, expiry, options);
   return { ...envelope?.payload ?? expiry, envelope };
+}
+
+/** The first request under an id stands, and its answer must not pass for an answer to this one. */
+async function requireFirst(
+  client: Client,
+  { request, offset }: Pending<Resolved>,
+  { signal }: AwaitOptions,
+): Promise<void> {
+  const idOf = ({ payload }: Envelope) => (payload as PermissionRequest).interaction_id;
+  const subject = (await client.catalog()).subjectOf(request);
+  const earlier = client.read({ workspace: request.workspace_id, subject, before: offset, signal });
+  for await (const item of earlier) {
+    if (idOf(item.envelope) !== idOf(request)) continue;
+    throw new Refusal(
+      "event_conflict",
+      `The request at offset ${item.offset} has this interaction_id; choose a new one.`,
+    );
+  }
 }
 
 /** Records the expiry if the key may. A resolution that reached the log first stands instead. */

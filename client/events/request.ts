@@ -23,6 +23,7 @@ export interface AwaitOptions extends Pick<ReadOptions, "verify"> {
 /** A published request, and two ways to look for its reply. */
 export interface Pending<Reply extends string> {
   request: Envelope;
+  offset?: number;
   /** Waits until the request expires. */
   wait(): Promise<Envelope<Reply> | undefined>;
   /** Looks through what the log holds now. */
@@ -66,6 +67,7 @@ export async function request<Type extends string, Reply extends string>(
 
   return {
     request: envelope,
+    offset,
     wait: () => first(client.follow({ ...query, signal: until(AbortSignal.timeout(timeLeft())) })),
     look: (limit) => first(client.read({ ...query, signal: until(limit) })),
   };

@@ -20,6 +20,18 @@ integration("only a later resolution of the same interaction and thread counts",
   assert.deepEqual(await asked, { ...envelope.payload, allowed: false, envelope });
 });
 
+integration("a request under a used id cannot take the first one's approval", async () => {
+  await using team = await startTeam();
+  const asker = await team.hire(ASKER);
+  const harmless = asker.askPermission({ ...SHELL, arguments: "ls" });
+  await first(team.root.follow(), "permission.requested");
+  await assert.rejects(asker.askPermission({ ...SHELL, arguments: "rm -r ." }), {
+    code: "event_conflict",
+  });
+  await resolve(team.root, "allowed");
+  assert.equal((await harmless).allowed, true);
+});
+
 integration("silence denies, and is recorded by a key that may", async () => {
   await using team = await startTeam();
   const options = { timeoutMs: 500 };
