@@ -1,5 +1,7 @@
 /** Runs Countersign and its peers in turn on the same input, and prints a table in Markdown. */
 import { Argument, Command } from "commander";
+import * as copies from "./scenarios/copies.ts";
+import * as interfaces from "./scenarios/interfaces.ts";
 import * as publish from "./scenarios/publish.ts";
 import * as read from "./scenarios/read.ts";
 import * as scale from "./scenarios/scale.ts";
@@ -8,7 +10,14 @@ import { memory } from "./support/broker.ts";
 import { tempFolder } from "./support/process.ts";
 import { type Figure, Run, type RunOptions, type Scenario } from "./support/run.ts";
 
-const SCENARIOS: Record<string, Scenario> = { ...publish, ...read, ...topics, ...scale };
+const SCENARIOS: Record<string, Scenario> = {
+  ...publish,
+  ...read,
+  ...topics,
+  ...scale,
+  ...copies,
+  ...interfaces,
+};
 
 const program = new Command("deno task bench")
   .addArgument(new Argument("[scenario...]", "by default, all").choices(Object.keys(SCENARIOS)))

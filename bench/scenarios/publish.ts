@@ -2,12 +2,12 @@
 import { startBroker } from "../support/broker.ts";
 import { ceiling } from "../support/ceiling.ts";
 import {
-  asNdjson,
   asSingle,
   envelopes,
   type Mix,
   PREFIX,
   publish,
+  publishRate,
   requireStored,
 } from "../support/envelopes.ts";
 import { fill, startGateway, startJetStream } from "../support/jetstream.ts";
@@ -24,16 +24,11 @@ function onBoth<T>(measure: (url: string) => Promise<T>) {
   return { ours: on(startBroker), gateway: on(startGateway) };
 }
 
-function bulk(all: string[], lines: number) {
-  const requests = [...asNdjson(all, lines)];
-  return onBoth(async (url) => lines * await steadyRate(requests, (part) => publish(url, part)));
-}
-
 export const ndjson: Scenario = async function* (run) {
   const all = [...envelopes(run.size(100) * 1000)];
   const messages = all.map((data) => ({ subject: `${PREFIX}.thread`, data }));
   const { ours: [ours], gateway, limit, unverified } = await run.medians({
-    ...bulk(all, 1000),
+    ...onBoth((url) => publishRate(url, all)),
     limit: () => ceiling({ work: "envelope", inputs: all.slice(0, 20_000) }),
     async unverified() {
       await using nats = await startJetStream();
@@ -79,7 +74,9 @@ const MIXES: [name: string, mix: Mix, lines: number][] = [
 export const mixes: Scenario = async function* (run) {
   for (const [name, mix, lines] of MIXES) {
     const all = [...envelopes(run.size(60) * lines, mix)];
-    const { ours: [ours], gateway } = await run.medians(bulk(all, lines));
+    const { ours: [ours], gateway } = await run.medians(
+      onBoth((url) => publishRate(url, all, lines)),
+    );
     yield { path: `Publish ${name}`, unit: "/s", ours, against: ["gateway", gateway[0]] };
   }
 };

@@ -1,16 +1,12 @@
 /** What a long history, many tenants or a busy neighbour costs. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { rootFlags, startBroker } from "../support/broker.ts";
-import { asNdjson, asSingle, envelopes, publish, requireStored } from "../support/envelopes.ts";
+import { asSingle, envelopes, publish, publishRate, requireStored } from "../support/envelopes.ts";
 import { Key } from "../support/keys.ts";
 import { startServer } from "../support/process.ts";
 import { percentile, type Scenario, seconds, steadyRate } from "../support/run.ts";
 import { copyOf, envelopeStore } from "../support/stores.ts";
 import { Wire } from "../support/wire.ts";
-
-async function publishRate(url: string, all: Iterable<string>): Promise<number> {
-  return 1000 * await steadyRate([...asNdjson(all)], (part) => publish(url, part));
-}
 
 export const large: Scenario = async function* (run) {
   const count = run.size(2_000_000);

@@ -1,6 +1,7 @@
 /** Signed envelopes, and the requests that publish them. */
 import { v7 as timeOrderedId } from "uuid";
 import { AGENTS, type Key, TENANT } from "./keys.ts";
+import { steadyRate } from "./run.ts";
 import { type Answer, request, sendAll } from "./wire.ts";
 
 export const WORKSPACE = "main";
@@ -45,12 +46,29 @@ export function asSingle(envelope: string): Uint8Array {
   return request("POST", "/v1/events", { "content-type": "application/json" }, envelope);
 }
 
-export function* asNdjson(all: Iterable<string>, lines = 1000): Generator<Uint8Array> {
-  const rest = Iterator.from(all);
-  for (let part; (part = Array.from({ length: lines }, () => rest.next().value)).at(0);) {
-    const body = `${part.filter(Boolean).join("\n")}\n`;
-    yield request("POST", "/v1/events", { "content-type": "application/x-ndjson" }, body);
+/** Bodies of NDJSON, with so many lines each. */
+export function* inBodies(all: Iterable<string>, lines: number): Generator<string> {
+  let part: string[] = [];
+  for (const envelope of all) {
+    if (part.push(`${envelope}\n`) < lines) continue;
+    yield part.join("");
+    part = [];
   }
+  if (part.length > 0) yield part.join("");
+}
+
+export function asNdjson(all: Iterable<string>, lines = 1000): Iterable<Uint8Array> {
+  const headers = { "content-type": "application/x-ndjson" };
+  return inBodies(all, lines).map((body) => request("POST", "/v1/events", headers, body));
+}
+
+/** Envelopes a second, as NDJSON over four connections, once the server is warm. */
+export async function publishRate(
+  url: string,
+  all: Iterable<string>,
+  lines = 1000,
+): Promise<number> {
+  return lines * await steadyRate([...asNdjson(all, lines)], (part) => publish(url, part));
 }
 
 /** Publishes, and returns the seconds that it took. It throws unless every envelope was new. */
@@ -62,7 +80,7 @@ export function publish(
   return sendAll(url, requests, connections, requireStored);
 }
 
-export function requireStored({ body }: Answer): void {
-  const text = body.toString("latin1");
+export function requireStored({ body }: { body: Answer["body"] | string }): void {
+  const text = body.toString();
   if (/"code"|"duplicate":true/.test(text)) throw new Error(`Not stored: ${text.slice(0, 400)}`);
 }

@@ -11,7 +11,7 @@ export interface Server extends AsyncDisposable {
 }
 
 /** @param script A path from the project's root. */
-export function command(script: string, args: string[], options?: Deno.CommandOptions) {
+function command(script: string, args: string[], options?: Deno.CommandOptions) {
   const path = fileURLToPath(new URL(`../../${script}`, import.meta.url));
   return new Deno.Command(Deno.execPath(), { args: ["run", "-A", path, ...args], ...options });
 }
@@ -32,7 +32,22 @@ export async function startServer(script: string, args: string[] = []): Promise<
   };
 }
 
-export function peakOf(pid: number): number {
+/** Runs a command of Countersign's to its end, and returns its peak memory as last seen, in MB. */
+export async function runCommand(args: string[]): Promise<number> {
+  const child = command("main.ts", args, { stdout: "null", stderr: "piped" }).spawn();
+  let peak = NaN;
+  const look = () => Promise.try(peakOf, child.pid).then((seen) => peak = seen || peak, () => {});
+  const timer = setInterval(look, 100);
+  const [{ success }, errors] = await Promise.all([
+    child.status,
+    new Response(child.stderr).text(),
+  ]);
+  clearInterval(timer);
+  if (!success) throw new Error(`${args[0]} failed: ${errors}`);
+  return peak;
+}
+
+function peakOf(pid: number): number {
   const [, kibibytes = NaN] = /VmHWM:\s*(\d+)/.exec(Deno.readTextFileSync(`/proc/${pid}/status`)) ??
     [];
   return Number(kibibytes) * 1024 / 1e6;
