@@ -13,6 +13,7 @@ type Name = keyof typeof REASONS;
 const CLIENT_COMMANDS: Record<string, Name[]> = {
   answer: ["env", "read", "net"],
   ask: ["env", "read", "net"],
+  checkpoint: ["env", "read", "net"],
   console: ["env", "read", "net"],
   consume: ["env", "read", "net"],
   delegate: ["env", "read", "write", "net"],

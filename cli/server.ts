@@ -1,8 +1,8 @@
 /** Runs the broker as a process: from flags to a listening socket, and from a signal to a clean exit. */
 import { once } from "node:events";
 import { existsSync } from "node:fs";
-import { basename, dirname, join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { basename, dirname, join, relative } from "node:path";
+import { fileURLToPath } from "node:url";
 import type { GivenRoot } from "../actors/conductor/trust.ts";
 import type { Handler } from "../http/app.ts";
 import { type ListenOptions, Service } from "../http/service.ts";
@@ -134,9 +134,10 @@ function welcome(url: string, data: string): string[] {
 
 /** What to type to run this program again from this folder. */
 function invocation(): string {
-  if (Deno.env.get("npm_command") === "exec" && Deno.mainModule.endsWith(".js")) {
-    return "npx countersign";
+  const { mainModule, build } = Deno;
+  if (!build.standalone && /^file:.*\.ts$/.test(mainModule)) {
+    const path = relative(".", fileURLToPath(mainModule));
+    return `deno run -A ${/^[\w./-]+$/.test(path) ? path : JSON.stringify(path)}`;
   }
-  const inCheckout = Deno.mainModule === pathToFileURL("main.ts").href;
-  return inCheckout ? "deno run -A main.ts" : "countersign";
+  return Deno.env.get("npm_command") === "exec" ? "npx countersign" : "countersign";
 }

@@ -5,6 +5,7 @@
 import { globSync, readFileSync, rmSync } from "node:fs";
 import { dirname, join, relative } from "node:path";
 import { build, type Plugin } from "esbuild";
+import manifest from "../package.json" with { type: "json" };
 
 const ENTRIES = ["main.ts", "client/mod.ts", "client/yjs.ts", "protocol/mod.ts"];
 
@@ -32,7 +33,7 @@ const renameWorkers: Plugin = {
 };
 
 rmSync("dist", { recursive: true, force: true });
-await build({
+const { metafile } = await build({
   entryPoints: [...ENTRIES, ...workers].map((path) => ({ in: path, out: outputName(path) })),
   outdir: "dist",
   bundle: true,
@@ -41,4 +42,15 @@ await build({
   platform: "neutral",
   packages: "external",
   plugins: [renameWorkers],
+  metafile: true,
 });
+
+// Much is loaded only when a flag asks for it, so a missing package could go unnoticed for long.
+const declared = [
+  "node:",
+  ...Object.keys({ ...manifest.dependencies, ...manifest.peerDependencies }),
+];
+for (const { path, external } of Object.values(metafile.outputs).flatMap((file) => file.imports)) {
+  const [name] = path.match(/^node:|^(@[^/]+\/)?[^/]+/)!;
+  if (external && !declared.includes(name)) throw new Error(`Add ${name} to package.json.`);
+}

@@ -102,8 +102,15 @@ function describeNeeds(needs: Route["needs"]): string {
 
 function queryParameters(query: z.ZodType): object[] {
   const { properties = {}, required = [] } = schemaOf(query);
+  const isBlank = (schema: unknown) => (schema as Schema).default === "";
   return Object.entries(properties).map(([name, schema]) => (
-    { name, in: "query", required: required.includes(name), schema }
+    // An empty default stands for "from the start", and is no value to send.
+    {
+      name,
+      in: "query",
+      required: required.includes(name),
+      schema: isBlank(schema) ? TEXT : schema,
+    }
   ));
 }
 
