@@ -23,8 +23,6 @@ export const TENANT_TABLES: readonly string[] = [
   "topics",
   "commits",
   "consumers",
-  "acknowledgements",
-  "leases",
   "acknowledged",
   "leased",
   "bridges",

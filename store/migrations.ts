@@ -114,17 +114,6 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
       PRIMARY KEY (tenant, workspace, name)
     ) ${compact};
 
-    CREATE TABLE acknowledgements (
-      tenant ${text}, owner BIGINT, "offset" BIGINT, PRIMARY KEY (tenant, owner, "offset")
-    ) ${compact};
-
-    CREATE TABLE leases (
-      tenant ${text}, owner BIGINT, "offset" BIGINT, consumer BIGINT NOT NULL,
-      deliveries BIGINT NOT NULL, due_at BIGINT,
-      PRIMARY KEY (tenant, owner, "offset")
-    ) ${compact};
-    CREATE INDEX leases_by_due ON leases (tenant, consumer, due_at, "offset");
-
     CREATE TABLE acknowledged (
       tenant ${text}, owner BIGINT, page BIGINT, bits BIGINT NOT NULL,
       PRIMARY KEY (tenant, owner, page)

@@ -53,7 +53,10 @@ export interface EnvelopeRow extends WithBody<string> {
   /** For a message of a work queue, the time from which it is no longer handed out. */
   queued_until: number | null;
 }
-export const envelopes = new Table<EnvelopeRow>("envelopes", {
+
+/** A row that is not yet stored may hold its body as UTF-8. */
+export type StagedEnvelope = Omit<EnvelopeRow, "body"> & WithBody<string | Uint8Array>;
+export const envelopes = new Table<StagedEnvelope>("envelopes", {
   scope: ["workspace"],
   id: "event_id",
   values: [
@@ -273,31 +276,6 @@ export const consumers = new Table<ConsumerRow>("consumers", {
   id: "name",
   values: ["number", "offset", "subject", "agents", "ack_wait_ms", "max_deliveries", "scanned"],
   json: ["agents"],
-});
-
-/**
- * Messages that are done with. The owner is a consumer's number, or 0 for a work queue's messages,
- * whose fate outlives any consumer.
- */
-export const acknowledgements = new Table<{ offset: number }>("acknowledgements", {
-  scope: ["owner"],
-  id: "offset",
-  values: [],
-  appendOnly: true,
-});
-
-/** Outside the log: a message that was handed out and not yet acknowledged. */
-export interface LeaseRow {
-  offset: number;
-  consumer: number;
-  deliveries: number;
-  /** When it may be handed out again; `null` while it is parked. */
-  due_at: number | null;
-}
-export const leases = new Table<LeaseRow>("leases", {
-  scope: ["owner"],
-  id: "offset",
-  values: ["consumer", "deliveries", "due_at"],
 });
 
 /** Outside the log: how far each follower has stored it. */

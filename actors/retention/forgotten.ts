@@ -35,7 +35,7 @@ async function freeEventId(draft: Draft, { value }: Entry<"envelope">): Promise<
   const rows = draft.rows(envelopes, value.workspace);
   const earlier = await rows.get(value.eventId);
   if (!earlier || earlier.offset > draft.head.released) return;
-  const body = await rows.bodyOf<string>(earlier);
+  const body = await rows.bodyOf(earlier);
   draft.rows(envelopeBodies).delete(earlier.offset);
   rows.delete(value.eventId);
   rows.put({ ...earlier, body, event_id: `${value.eventId} ${earlier.offset}` });
