@@ -65,3 +65,8 @@ export function answer<Job, Result>(handle: (job: Job) => Parcel<Result>): void 
     }
   };
 }
+
+/** Frees a buffer now. Left to the collector, dead buffers would pile up by the hundred megabytes. */
+export function release(buffer: ArrayBufferLike): void {
+  if (buffer instanceof ArrayBuffer && !buffer.detached) buffer.transfer(0);
+}

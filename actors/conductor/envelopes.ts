@@ -7,7 +7,6 @@ import { requireMaySign } from "../../protocol/keys/authority.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import {
   conductors,
-  type EnvelopeRow,
   envelopes,
   type InteractionRow,
   interactions,
@@ -34,10 +33,11 @@ export async function admitEnvelope(
   signer: Signer,
 ): Promise<Receipt> {
   const facts = entry.value;
-  const text = decoder.decode(entry.body);
   const stored = draft.rows(envelopes, facts.workspace);
   const earlier = await stored.get(facts.eventId);
-  if (earlier?.size === entry.body.length && sameContent(await stored.bodyOf(earlier), text)) {
+  if (
+    earlier?.size === entry.body.length && sameContent(await stored.bodyOf(earlier), entry.body)
+  ) {
     return { offset: earlier.offset, duplicate: true };
   }
 
@@ -55,7 +55,7 @@ export async function admitEnvelope(
   await charge(draft, holder, entry.body.length);
 
   const receipt = draft.append(entry);
-  storeEnvelope(draft, entry, spec, text);
+  storeEnvelope(draft, entry, spec);
   if (interaction) draft.rows(interactions, facts.workspace).put(interaction);
   if (newEpoch) {
     const row = { conductor_id: facts.conductor!, epoch: facts.conductorEpoch! };
@@ -66,7 +66,8 @@ export async function admitEnvelope(
 }
 
 /** Some signers randomise their signatures, so one envelope can have several. */
-function sameContent(a: string, b: string): boolean {
+function sameContent(earlier: string | Uint8Array, body: Uint8Array): boolean {
+  const [a, b] = [earlier, body].map((one) => typeof one === "string" ? one : decoder.decode(one));
   const unsigned = (text: string) => JSON.stringify({ ...JSON.parse(text), signature: null });
   return a === b || unsigned(a) === unsigned(b);
 }
@@ -125,12 +126,11 @@ function storeEnvelope(
   draft: Draft,
   entry: Entry<"envelope">,
   { stream }: EventSpec,
-  text: string,
 ) {
   const { workspace, eventId, subject, agents, expiresAt = Number.MAX_SAFE_INTEGER } = entry.value;
   const place = placeOfSubject(workspace, subject);
   const queued = stream?.retention === "workqueue";
-  const row: EnvelopeRow = {
+  const row = {
     event_id: eventId,
     offset: draft.head.offset,
     family: place[1] ?? "",
@@ -140,7 +140,7 @@ function storeEnvelope(
     accepted_at: draft.now,
     queued_until: queued ? Math.min(expiresAt, draft.now + Math.ceil(stream.maxAgeMs)) : null,
     size: entry.body.length,
-    body: text,
+    body: entry.body,
   };
   draft.rows(envelopes, workspace).put(row);
   draft.rows(messages, workspace).assume(row);

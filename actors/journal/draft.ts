@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
-import { encodeRecords, type LogRecord } from "../../protocol/log/record.ts";
+import { Writer } from "../../protocol/bare.ts";
+import { type LogRecord, writeRecord } from "../../protocol/log/record.ts";
 import { batchIdOf, hashEvents, type HashOptions } from "../../protocol/log/sync_message.ts";
 import type { Reader, Statement } from "../../store/database.ts";
 import { type Head, writeHead } from "../../store/head.ts";
@@ -109,7 +110,7 @@ export class Draft extends View {
         created_at_ms: now,
         previous_batch_hash: head.hash,
       },
-      encodeRecords(this.#open),
+      encodedInTurn(this.#open),
       NATIVE_HASH,
     );
     this.rows(batches).put({
@@ -134,4 +135,11 @@ export class Draft extends View {
     yield* this.#statements;
     if (this.head.offset > this.base) yield writeHead(this.tenant, this.head);
   }
+}
+
+const writer = new Writer();
+
+/** Each record's bytes, which last until the next. */
+function* encodedInTurn(records: LogRecord[]): Generator<Uint8Array> {
+  for (const record of records) yield writeRecord(writer, record).lend();
 }

@@ -1,5 +1,5 @@
 /** A thread that checks records. */
-import { answer } from "../../store/thread.ts";
+import { answer, release } from "../../store/thread.ts";
 import { Checker, type Task } from "./checker.ts";
 import { type Entry, isRejection } from "./entry.ts";
 import { pack } from "./pack.ts";
@@ -12,5 +12,8 @@ answer((tasks: Task[]) => {
   // Topic events and blocks go back in the buffer that they came in; the rest were written anew.
   const { buffer } = tasks[0].records[0].body;
   const rewritten = entries.filter((entry) => entry.body.buffer !== buffer);
-  return { value, transfer: [buffer as ArrayBuffer, pack(rewritten)] };
+  const transfer = [pack(rewritten)];
+  if (rewritten.length < entries.length) transfer.push(buffer as ArrayBuffer);
+  else release(buffer);
+  return { value, transfer };
 });

@@ -1,6 +1,6 @@
 /** The thread that writes to SQLite, so that no fsync holds up the one that serves requests. */
 import type { Statement } from "../database.ts";
-import { answer } from "../thread.ts";
+import { answer, release } from "../thread.ts";
 import { Connection } from "./connection.ts";
 
 /** Statements to commit as one; with none, the file is closed. */
@@ -17,6 +17,10 @@ answer(({ path, statements }: WriterJob) => {
   open.atomically(() => {
     for (const { sql, params } of statements) open.prepare(sql).run(...params);
   });
+  // These are this thread's own copies, and it makes too little other garbage to collect them soon.
+  for (const { params } of statements) {
+    for (const value of params) if (value instanceof Uint8Array) release(value.buffer);
+  }
   return { value: undefined };
 });
 
