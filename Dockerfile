@@ -9,6 +9,8 @@ RUN deno install --frozen --entrypoint main.ts \
 
 USER deno
 ENV COUNTERSIGN_DATA=/data COUNTERSIGN_HOST=0.0.0.0
+# V8 sizes its heap by the machine, and would let garbage pile up.
+ENV DENO_V8_FLAGS=--heap-growing-percent=30
 VOLUME /data
 EXPOSE 8000
 ENTRYPOINT ["deno", "run", "-A", "--cached-only", "--frozen", "/app/main.ts"]
