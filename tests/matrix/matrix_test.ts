@@ -43,7 +43,9 @@ integration("each route opens to the capabilities that it names, and to no other
       }
     }
     const token = await tokenWith(needs.length > 0 ? needs : ["thread.write"]);
-    assertAnswer(await scene.request(route, token), route, "ok", needs.join());
+    // A log from which nothing was removed has no snapshot, which only those let in can learn.
+    const expected = route.path.endsWith("/snapshot") ? "not_found" : "ok";
+    assertAnswer(await scene.request(route, token), route, expected, needs.join());
   }
 });
 
@@ -121,6 +123,11 @@ integration("a signed object is taken only from a key that is live and may sign 
     events: (api) => api.envelope({ trust_domain: "tenant" }),
     roots: (api) => api.statement("root", enrolment()),
     revocations: (api) => api.statement("revocation", { key_id: target.signer.keyId }),
+    async epochs(api) {
+      await scene.broker.service.broker.auditor.flush();
+      const { node_key_id, offset, events_hash } = await root.ok("GET", "status");
+      return await api.statement("epoch", { epoch: 2, node_key_id, offset, events_hash });
+    },
     delegations: (api) =>
       api.statement("delegation", {
         ...enrolment(),
@@ -129,7 +136,7 @@ integration("a signed object is taken only from a key that is live and may sign 
         expires_at: inMs(30 * 60_000),
       }),
   };
-  const weak = [await root.delegate(["event.read"]), scene.attested, scene.operator];
+  const weak = [await root.delegate(["event.read"]), scene.attested];
   const dead = await voidKeys(scene);
   for (const route of ROUTES.filter(({ needs }) => needs === "signature")) {
     const sample = samples[route.path.split("/").at(-1)];
@@ -140,11 +147,25 @@ integration("a signed object is taken only from a key that is live and may sign 
     for (const [who, api, code] of dead) {
       assertAnswer(await send(await sample(api)), route, code, who);
     }
-    for (const api of weak) assert.equal((await send(await sample(api))).status, 403, route.path);
+    for (const api of route.path.endsWith("/epochs") ? weak : [...weak, scene.operator]) {
+      assert.equal((await send(await sample(api))).status, 403, route.path);
+    }
     const forged = { ...await sample(root), signature: (await sample(target)).signature };
     assertAnswer(await send(forged), route, "invalid_signature", "another's signature");
     assert.deepEqual(await written(scene), before);
     assertAnswer(await send(await sample(root)), route, "ok", "the root");
+  }
+});
+
+integration("a route that is above all tenants opens only to the operator", async () => {
+  await using scene = await createScene();
+  const tokens = Object.values(await voidTokens(scene));
+  scene.advanceClock(20 * 60_000);
+  tokens.push(await scene.root.signer.token(), await scene.operator.signer.token());
+  for (const route of ROUTES.filter((one) => Array.isArray(one.needs) && !GUARDED.includes(one))) {
+    for (const token of tokens) assert.equal((await scene.request(route, token)).status, 401);
+    const token = await scene.operator.signer.token({ tenant: "*" });
+    assertAnswer(await scene.request(route, token), route, "ok", "the operator");
   }
 });
 

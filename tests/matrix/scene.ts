@@ -2,6 +2,7 @@
 import type { Route } from "../../http/route.ts";
 import { generateCredential } from "../../protocol/keys/credential.ts";
 import { blockFromContent, inspectEvent } from "../../protocol/topic/mod.ts";
+import { QUIET } from "../replication/support.ts";
 import { Api } from "../support/api.ts";
 import { startBroker } from "../support/broker.ts";
 import { createDag } from "../support/dag.ts";
@@ -21,6 +22,7 @@ export async function createScene(options = {}) {
     clock: () => Date.now() + ahead,
     operator: others.operator.x,
     metrics: true,
+    log: QUIET,
     ...options,
     roots: [
       { tenant: "neighbour", publicKey: others.neighbour.x },
@@ -53,6 +55,7 @@ export async function createScene(options = {}) {
     name: CONSUMER.split("/").at(-1),
     key_id: root.signer.keyId,
     "path+": "envelope.json",
+    file: "app.css",
   };
   const definition = { subject: root.subject("thread.>") };
   /** By the last part of the path. */
