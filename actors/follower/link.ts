@@ -1,7 +1,7 @@
 /** The follower of one tenant's log: it asks for what comes next, stores it, and asks again. */
 import { setTimeout as sleep } from "node:timers/promises";
 import { Refusal } from "../../protocol/errors.ts";
-import { HEAD_HEADER } from "../../protocol/log/status.ts";
+import { HEAD_HEADER, VISIBLE_HEADER } from "../../protocol/log/status.ts";
 import { CutOff, decodeStream } from "../../protocol/log/stream.ts";
 import { readSyncMessage } from "../../protocol/log/sync_codec.ts";
 import { epochOf, type Head, readHead } from "../../store/head.ts";
@@ -12,7 +12,7 @@ import { Archive } from "../replay/archive.ts";
 import { replayLog } from "../replay/pipeline.ts";
 import { restoreLog } from "../replay/restore.ts";
 import { locateFork } from "./fork.ts";
-import { rejoin } from "./rejoin.ts";
+import { rebuild, rejoin } from "./rejoin.ts";
 import type { Answer, Upstream } from "./upstream.ts";
 
 /** After a failure. Writes may be waiting for this follower, so it never stays away for long. */
@@ -23,6 +23,7 @@ export class Link {
   upstreamOffset?: number;
   /** Why the last attempt failed. */
   fault?: Refusal;
+  #visible?: string;
   readonly #broker: Broker;
   readonly #upstream: Upstream;
   readonly #tenant: string;
@@ -68,16 +69,13 @@ export class Link {
   }
 
   async #round(): Promise<void> {
-    const { database, roles } = this.#broker;
+    const { database, roles, watermark } = this.#broker;
     const [tenant, { signal }] = [this.#tenant, this.#stop];
-    if (roles.stateOf(tenant) === "loading") {
-      await roles.erase(tenant);
-      await roles.become(tenant, "following");
-    }
+    if (roles.stateOf(tenant) === "loading") await rebuild(this.#broker, tenant);
     const head = await readHead(database, tenant);
     // The first answer comes at once, so that the status is soon true.
     const live = this.upstreamOffset === undefined || this.fault ? undefined : "long-poll";
-    const query = { after: head.offset, hash: head.hash, live };
+    const query = { after: head.offset, hash: head.hash, visible: this.#visible, live };
     let answer: Answer;
     try {
       answer = await this.#upstream.ask(tenant, "batches", { query, epoch: epochOf(head), signal });
@@ -90,6 +88,8 @@ export class Link {
       for await (const _ of answer.body) break;
       throw new Refusal("unavailable", `${this.#upstream.url} does not answer as a broker does.`);
     }
+    this.#visible = answer.headers.get(VISIBLE_HEADER)?.match(/^\d+$/)?.[0];
+    watermark.inherit(tenant, Number(this.#visible ?? Infinity));
     await roles.become(tenant, "following");
     await replayLog(this.#broker, tenant, resumable(decodeStream(answer.body, readSyncMessage)));
   }

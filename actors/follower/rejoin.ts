@@ -1,4 +1,5 @@
 /** What a broker does when a promotion elsewhere has abandoned the end of its log. */
+import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { Refusal } from "../../protocol/errors.ts";
 import { decodeRecord } from "../../protocol/log/record.ts";
@@ -7,6 +8,7 @@ import { readSyncMessage } from "../../protocol/log/sync_codec.ts";
 import { epochOf } from "../../store/head.ts";
 import { batches } from "../../store/tables.ts";
 import { saveFile } from "../../store/save_file.ts";
+import type { Broker } from "../broker.ts";
 import { readBatches } from "../journal/batches.ts";
 import { faultAt } from "../journal/replay.ts";
 import { Archive } from "../replay/archive.ts";
@@ -14,6 +16,8 @@ import { exportLog } from "../replay/export.ts";
 import { restoreLog } from "../replay/restore.ts";
 import type { Disagreement } from "./fork.ts";
 import { readEpoch, requireSignedByRuler } from "./promotion.ts";
+
+const FOLDER = "set-aside";
 
 /**
  * Saves what follows the fork in files, and builds the log again without it. Returns false, having
@@ -25,7 +29,7 @@ export async function rejoin(disagreement: Disagreement, fork: number): Promise<
   if (!await isAbandoned(disagreement, fork)) return false;
   await broker.roles.become(tenant, "replaced");
 
-  const folder = join(broker.folder, "set-aside");
+  const folder = join(broker.folder, FOLDER);
   await Deno.mkdir(folder, { recursive: true, mode: 0o700 });
   const name = join(folder, `${tenant}-${fork + 1}-${head.offset}-${head.hash!.slice(0, 8)}`);
   const source = { view, head, node: broker.node, now: broker.clock() };
@@ -39,13 +43,23 @@ export async function rejoin(disagreement: Disagreement, fork: number): Promise<
   });
 
   // What a record did to the rest of the store cannot be undone, so the kept part is replayed.
-  const copy = join(folder, `${tenant}.rebuilding`);
-  await saveFile(copy, exportLog(source, 0, fork));
-  await broker.roles.erase(tenant);
-  await using archive = await Archive.open((await Deno.open(copy)).readable);
-  await restoreLog(broker, archive, { state: "following" });
-  await Deno.remove(copy);
+  await saveFile(keptPart(broker, tenant), exportLog(source, 0, fork));
+  await rebuild(broker, tenant);
   return true;
+}
+
+/** Empties a log, and fills it from the part that {@linkcode rejoin} kept, if that is there. */
+export async function rebuild(broker: Broker, tenant: string): Promise<void> {
+  const path = keptPart(broker, tenant);
+  await broker.roles.erase(tenant);
+  if (!existsSync(path)) return await broker.roles.become(tenant, "following");
+  await using archive = await Archive.open((await Deno.open(path)).readable);
+  await restoreLog(broker, archive, { state: "following" });
+  await Deno.remove(path);
+}
+
+function keptPart({ folder }: Broker, tenant: string): string {
+  return join(folder, FOLDER, `${tenant}.rebuilding`);
 }
 
 async function isAbandoned(disagreement: Disagreement, fork: number): Promise<boolean> {

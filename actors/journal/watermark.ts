@@ -12,6 +12,7 @@ export class Watermark {
   readonly #broker: Broker;
   /** How many followers must have stored a record. */
   readonly needed: number;
+  readonly #inherited = new Map<string, number>();
 
   constructor(broker: Broker, minFollowers: number) {
     this.#broker = broker;
@@ -22,16 +23,29 @@ export class Watermark {
   async of(tenant: string): Promise<number> {
     const { database, roles } = this.#broker;
     // A follower is given the setting only for the day that it is promoted.
-    if (this.needed === 0 || roles.stateOf(tenant) === "following") return Infinity;
+    if (roles.stateOf(tenant) === "following") return this.#inherited.get(tenant) ?? Infinity;
+    if (this.needed === 0) return Infinity;
     const [last] = await new View(database, tenant).rows(followers)
       .select(`ORDER BY "offset" DESC LIMIT 1 OFFSET ?`, [this.needed - 1]);
     // What a promotion took over stays on show.
     return Math.max(last?.offset ?? 0, (await roles.forks(tenant)).at(-1) ?? 0);
   }
 
+  /** The highest offset that a follower of this broker may show. One follower is itself enough. */
+  async forFollowers(tenant: string): Promise<number> {
+    return this.needed === 1 && this.#broker.leads(tenant) ? Infinity : await this.of(tenant);
+  }
+
+  /** On a follower: takes its leader's word on how much may be shown. */
+  inherit(tenant: string, offset: number): void {
+    if (offset === (this.#inherited.get(tenant) ?? Infinity)) return;
+    this.#inherited.set(tenant, offset);
+    this.#broker.feed.announceHere(tenant);
+  }
+
   /** @throws {Refusal} `unavailable` if the followers do not store this offset in time. */
   async reach(tenant: string, offset: number): Promise<void> {
-    if (this.needed === 0) return;
+    if (this.needed === 0 && !this.#inherited.has(tenant)) return;
     const { feed, stopping } = this.#broker;
     using watch = feed.watch(tenant, [INTEREST.log]);
     const deadline = performance.now() + PATIENCE_MS;
@@ -39,7 +53,7 @@ export class Watermark {
       if (performance.now() >= deadline || stopping.aborted) {
         throw new Refusal(
           "unavailable",
-          `Fewer than ${this.needed} followers have stored offset ${offset}; try again.`,
+          `Too few followers have stored offset ${offset}; try again.`,
         );
       }
       await watch.next(deadline - performance.now(), stopping);

@@ -36,10 +36,9 @@ export class Archive implements AsyncDisposable {
   /** The snapshot's frames, its signature last. */
   async *snapshot(): AsyncGenerator<Frame> {
     for (let frame; (frame = await this.#next());) {
+      if (frame.label.kind === "snapshot") this.#reached = frame.label.offset;
       yield frame;
-      if (frame.label.kind !== "snapshot") continue;
-      this.#reached = frame.label.offset;
-      return;
+      if (this.#reached) return;
     }
     throw cutOff();
   }

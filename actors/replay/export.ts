@@ -21,7 +21,9 @@ export async function* exportLog(
   yield Buffer.concat([MAGIC, encodeFrame(await signCheckpoint(source, upTo))]);
   try {
     if (after < horizon) yield* writeSnapshot(source);
-    for await (const page of readBatches(view, Math.max(after, horizon), upTo)) {
+    // With nothing new, the last batch goes out again, so that a scheduled backup still succeeds.
+    const start = Math.max(Math.min(after, upTo - 1), horizon);
+    for await (const page of readBatches(view, start, upTo)) {
       yield Buffer.concat(
         page.map((batch) => encodeFrame({ kind: "batch" }, encodeSyncMessage(batch))),
       );

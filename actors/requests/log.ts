@@ -23,6 +23,8 @@ export interface BatchQuery {
   epoch: number;
   /** Only compare the hash: send nothing, and acknowledge nothing. */
   probe?: boolean;
+  /** How much the caller was last told that it may show. More is news too. */
+  visible?: number;
   /** How long to wait if there are none yet. */
   waitMs: number;
 }
@@ -35,22 +37,23 @@ export async function replicate(
   access: Access,
   query: BatchQuery,
   signal: AbortSignal,
-): Promise<{ end: number; pages: AsyncIterable<SyncMessage[]> | [] }> {
+): Promise<{ end: number; visible: number; pages: AsyncIterable<SyncMessage[]> | [] }> {
   const { broker, tenant, caller, view, head } = access;
-  const { after, hash, probe, waitMs } = query;
+  const { after, hash, probe, waitMs, visible: told = Infinity } = query;
   requireReplicator(access);
   const last = await view.rows(batches).get(after);
   if (hash !== undefined && last?.hash !== hash) requireOnlyBehind(access, query);
   requireAboveHorizon(head, after);
-  if (probe) return { end: head.offset, pages: [] };
+  if (probe) return { end: head.offset, visible: Infinity, pages: [] };
   if (last) await broker.watermark.acknowledge(tenant, caller.keyId, after);
   broker.retention?.hold(tenant, caller.keyId, after);
 
+  const showable = () => broker.watermark.forFollowers(tenant);
   const end = await access.poll(
     [INTEREST.log],
     waitMs,
     signal,
-    ({ head }) => Promise.resolve(head.offset > after ? head.offset : undefined),
+    async ({ head }) => head.offset > after || await showable() > told ? head.offset : undefined,
   ) ?? head.offset;
   const pages = holding(access, caller.keyId, after, readBatches(view, after, end));
   // A store that has lost the very next batch can still say so with a status.
@@ -59,7 +62,7 @@ export async function replicate(
     if (!first.done) yield first.value;
     yield* pages;
   }
-  return { end, pages: access.guard(all()) };
+  return { end, visible: await showable(), pages: access.guard(all()) };
 }
 
 /** An export of what may be shown after an offset; or of the snapshot alone. It acknowledges nothing. */
@@ -82,7 +85,7 @@ export async function exportAfter(
   try {
     if (upTo === 0) throw new Refusal("not_found", "Nothing was removed, so there is no snapshot.");
     if (start > 0) requireAboveHorizon(source.head, start);
-    if (start >= upTo) throw new Refusal("bad_request", `The log has nothing after ${upTo}.`);
+    if (start > upTo) throw new Refusal("bad_request", `after is past the end, which is ${upTo}.`);
   } catch (error) {
     letGo();
     throw error;

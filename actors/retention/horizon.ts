@@ -72,13 +72,14 @@ export async function advance(draft: Draft, bounds: Bounds): Promise<Advance> {
     ...bounds.mindWork ? await openWork(draft, rows) : [],
   ].sort((a, b) => a.offset - b.offset);
   const passed = aged.filter((batch) => batch.last < obstacle.offset);
-  if (passed.length === 0) return { heldBy: obstacle.reason };
+  const heldBy = passed.length < aged.length ? obstacle.reason : null;
+  if (passed.length === 0) return { heldBy };
 
   const end = passed.at(-1)!.last;
   const others = await draft.rows(records).select(inRange, [horizon, end]);
   // Each step adds a horizon record, so an idle log would otherwise never come to rest.
   const idle = others.filter(({ kind }) => kind === "horizon").length === end - horizon;
-  if (idle && passed.length < MAX_BATCHES) return { heldBy: obstacle.reason };
+  if (idle && passed.length < MAX_BATCHES) return { heldBy };
 
   let before = 0;
   for (const { row, envelope, at } of envelopes.filter(({ row }) => row.offset <= end)) {

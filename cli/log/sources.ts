@@ -14,9 +14,7 @@ import { View } from "../../store/view.ts";
 import type { LogOptions } from "./options.ts";
 
 export async function* fromFile(path: string): AsyncGenerator<Uint8Array> {
-  using file = await Deno.open(path).catch((error) => {
-    throw error instanceof Deno.errors.NotFound ? new Error(`There is no file at ${path}.`) : error;
-  });
+  using file = await Deno.open(path).catch(missingFile(path));
   if ((await file.stat()).isDirectory) throw new Error(`${path} is a folder, not an export file.`);
   while (true) {
     const chunk = new Uint8Array(256 * 1024);
@@ -45,7 +43,7 @@ export async function* fromStore(
   if ((await readCopies(database)).get(tenant) === "loading") {
     throw new Error(`The store's copy of ${tenant} was never finished; restore or follow again.`);
   }
-  if (after >= head.offset) throw new Error(`The log has nothing after ${head.offset}.`);
+  if (after > head.offset) throw new Error(`--after is past the end, which is ${head.offset}.`);
   if (after > 0) requireAboveHorizon(head, after);
   const [view, node] = [new View(database, tenant), await NodeKey.open(database)];
   yield* exportLog({ view, head, node, now: Date.now() }, after, head.offset);
@@ -60,4 +58,11 @@ export async function openExisting({ data, store }: LogOptions): Promise<Databas
     if (!/^Another process/.test(error.message)) throw error;
     throw new Error(`A broker is running on ${data}. Stop it first, or reach it with --url.`);
   });
+}
+
+/** For `catch`: says plainly that a file is not there. */
+export function missingFile(path: string): (error: unknown) => never {
+  return (error) => {
+    throw error instanceof Deno.errors.NotFound ? new Error(`There is no file at ${path}.`) : error;
+  };
 }

@@ -124,14 +124,10 @@ async function inputsOf(
 async function readCheckpoint(path: string): Promise<Label<"checkpoint">> {
   const { CHECKPOINT } = await import("../../protocol/log/archive.ts");
   const { parseDocument, shaped } = await import("../../protocol/shape.ts");
-  const bytes = await Deno.readFile(path).catch((error) => {
-    throw error instanceof Deno.errors.NotFound ? new Error(`There is no file at ${path}.`) : error;
-  });
-  // PowerShell's `>` writes UTF-16.
-  const encoding = { 0xff: "utf-16le", 0xfe: "utf-16be" }[bytes[0]] ?? "utf-8";
+  const { missingFile } = await import("./sources.ts");
+  const bytes = await Deno.readFile(path).catch(missingFile(path));
   try {
-    const text = new TextDecoder(encoding).decode(bytes);
-    return shaped(CHECKPOINT, parseDocument(new TextEncoder().encode(text)));
+    return shaped(CHECKPOINT, parseDocument(bytes));
   } catch (cause) {
     throw new Error(`${path} is not a checkpoint: ${(cause as Error).message}`, { cause });
   }

@@ -9,7 +9,7 @@ import {
 import { describeLog } from "../../actors/requests/status.ts";
 import { ALL_TENANTS } from "../../protocol/keys/token.ts";
 import { LIMITS } from "../../protocol/limits.ts";
-import { HEAD_HEADER } from "../../protocol/log/status.ts";
+import { HEAD_HEADER, VISIBLE_HEADER } from "../../protocol/log/status.ts";
 import { encodeSyncMessage, syncMessageToJson } from "../../protocol/log/sync_codec.ts";
 import { BINARY_TYPE, json, listed, recorded, streamed } from "../answers.ts";
 import { guarded, open, type Route, T } from "../route.ts";
@@ -26,14 +26,16 @@ export const LOG_ROUTES: Route[] = [
     query: z.object({
       after: AFTER,
       hash: z.string().optional(),
+      visible: wholeNumber(0).optional(),
       probe: z.stringbool().optional(),
       live: z.literal("long-poll").optional(),
     }),
   }, async ({ call, access, query }) => {
     const asked = { ...query, epoch: call.seenEpoch, waitMs: query.live ? LONG_POLL_MS : 0 };
-    const { end, pages } = await replicate(access, asked, call.signal);
+    const { end, visible, pages } = await replicate(access, asked, call.signal);
     const answer = listed(call, pages, { binary: encodeSyncMessage, readable: syncMessageToJson });
     answer.headers.set(HEAD_HEADER, String(end));
+    if (visible < Infinity) answer.headers.set(VISIBLE_HEADER, String(visible));
     return answer;
   }),
 

@@ -28,3 +28,6 @@ export interface LogStatus {
 
 /** With batches, names the last offset of the log that they come from. */
 export const HEAD_HEADER = "Countersign-Head";
+
+/** With batches, names the last offset that a follower may show, if storing it is not enough. */
+export const VISIBLE_HEADER = "Countersign-Visible";
