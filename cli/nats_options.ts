@@ -98,7 +98,7 @@ async function read(flag: string, path: string | undefined, mark: RegExp) {
   const saved = await Deno.readTextFile(path).catch((error) => {
     throw new UsageError(`${flag}: cannot read ${path}: ${error.message}`);
   });
-  const text = saved.split("\n").map((line) => `${line.trim()}\n`).join("");
+  const text = saved.split(/\r\n?|\n/).map((line) => `${line.trim()}\n`).join("");
   if (mark.test(text)) return text;
   throw new UsageError(`${flag}: ${path} is not that kind of file; see serve --help.`);
 }

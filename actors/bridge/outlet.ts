@@ -10,7 +10,7 @@ export const HEADER_BYTES = 256;
 
 const OFFSET_HEADER = "Countersign-Offset";
 
-type Message = Outgoing & { body: string };
+type Message = Outgoing & { body: NonNullable<Outgoing["body"]> };
 
 class UnstoredDuplicate extends Error {
   override message = "a message was taken for a duplicate of one that is not stored";
@@ -31,6 +31,7 @@ export class Outlet {
   #sent = 0;
   /** Of the stream's last message, as far as is known. */
   #sequence: number;
+  #flowing = false;
 
   constructor(
     manager: JetStreamManager,
@@ -66,39 +67,51 @@ export class Outlet {
   }
 
   /**
+   * Messages go singly until the stream has taken a new one, since any before that may be repeats,
+   * which take no place in it.
+   *
    * The leader of a replicated stream notes an id before it stores the message, and keeps the note
    * if it then refuses or loses the message (seen in 2.10.27). Until its duplicate window ends, it
-   * answers each retry as a duplicate with the sequence 0. So those go again with a suffix to their
-   * ids, on condition that the stream has stored nothing meanwhile.
+   * answers each retry as a duplicate with the sequence 0. So those go again with a suffix.
    */
   async send(view: View, all: Outgoing[]): Promise<Failure | undefined> {
     const messages = [];
     for (const row of all.filter(({ offset }) => offset > this.#sent)) {
-      messages.push({ ...row, body: await view.rows(outgoing).bodyOf<string>(row) });
+      messages.push({ ...row, body: await view.rows(outgoing).bodyOf<Message["body"]>(row) });
     }
-    const failure = await this.#burst(messages);
-    if (!(failure?.error instanceof UnstoredDuplicate)) return failure;
-    const rest = messages.filter(({ offset }) => offset >= failure.offset);
-    return await this.#burst(rest, `.${crypto.randomUUID().slice(0, 8)}`);
+    while (messages.length > 0) {
+      const burst = messages.splice(0, this.#flowing ? Infinity : 1);
+      let failure = await this.#burst(burst);
+      if (failure?.error instanceof UnstoredDuplicate) {
+        const rest = burst.filter(({ offset }) => offset >= failure!.offset);
+        failure = await this.#burst(rest, `.${crypto.randomUUID().slice(0, 8)}`);
+      }
+      if (failure) return failure;
+    }
   }
 
-  /** Each message names the one before it, so that none can be stored past one that was lost. */
+  /**
+   * Each message names its place in the stream, so none can be stored past one that was lost, nor
+   * by a holder that has been replaced. Naming the previous id would not do: every replica judges
+   * for itself, and only the sequence is sure to be the same on all.
+   */
   async #burst(messages: Message[], suffix = ""): Promise<Failure | undefined> {
     const client = this.#manager.jetstream();
-    const first = suffix ? { lastSequence: this.#sequence } : undefined;
     const answers = await Promise.allSettled(messages.map((message, index) => {
       const { subject, body, event_id, offset } = message;
       const about = headers();
       about.set(OFFSET_HEADER, String(offset));
-      const expect = index > 0 ? { lastMsgID: messages[index - 1].event_id + suffix } : first;
+      const expect = { lastSequence: this.#sequence + index };
       return client.publish(subject, body, { msgID: event_id + suffix, expect, headers: about });
     }));
 
     for (const [index, answer] of answers.entries()) {
       const { offset } = messages[index];
       if (answer.status === "rejected") return { offset, error: answer.reason };
-      if (answer.value.seq === 0) return { offset, error: new UnstoredDuplicate() };
-      this.#sequence = Math.max(this.#sequence, answer.value.seq);
+      const { seq, duplicate } = answer.value;
+      if (seq === 0) return { offset, error: new UnstoredDuplicate() };
+      this.#sequence = Math.max(this.#sequence, seq);
+      this.#flowing = !duplicate;
     }
   }
 }

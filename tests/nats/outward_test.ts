@@ -81,6 +81,22 @@ for (const size of [1, 3]) {
   });
 }
 
+natsTest("a backlog arrives once and in order while the stream changes leaders", async () => {
+  await using t = await bridged({ servers: { size: 3 }, nats: undefined });
+  const texts = numbered(1200);
+  await sayAll(t.root, texts);
+  await t.broker.restart({ nats: t.nats.options });
+  for (const stored of [1, 300, 600, 900]) {
+    await eventually(async () => {
+      assert.ok((await t.admin.streams.info(EVENTS)).state.messages >= stored);
+      return (await t.admin.connection.request(`$JS.API.STREAM.LEADER.STEPDOWN.${EVENTS}`))
+        .json().success ?? false;
+    });
+  }
+  await t.admin.holds(texts);
+  assert.equal((await t.admin.streams.info(EVENTS)).config.num_replicas, 3);
+});
+
 natsTest("what is over max_payload is refused, and the largest that is not arrives", async () => {
   await using t = await bridged({ servers: withPayload("10000") });
   const sized = async (bytes, text) => {
