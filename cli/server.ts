@@ -35,6 +35,7 @@ export async function runServer(flags: ServeOptions): Promise<never> {
   const log = createLogger({ level: options.logLevel, format: options.logFormat });
   const tls = await loadTls(options);
   const follow = await leaderToFollow(options);
+  const nats = await natsSettings(options);
   const database = await openStore(options);
   const firstRoot = await rootForFirstStart(database, options);
   const roots = firstRoot ? [firstRoot] : options.root;
@@ -43,7 +44,7 @@ export async function runServer(flags: ServeOptions): Promise<never> {
     registry,
     roots,
     follow,
-    nats: await natsSettings(options),
+    nats,
     retentionMs: options.retention,
     log,
     metrics: options.metricsPort !== undefined,

@@ -152,7 +152,8 @@ export class Connection {
         this.#preferred = url;
         return result;
       } catch (error) {
-        const elsewhere = error instanceof Refusal && error.code === "not_leader";
+        const elsewhere = error instanceof Refusal &&
+          (error.code === "not_leader" || error.facts.leader !== undefined);
         if (!elsewhere && !isRetryable(error)) throw error;
         // While any broker is out of reach, it may yet come back as the leader.
         if (!isRetryable(failure)) failure = error;

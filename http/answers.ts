@@ -1,14 +1,14 @@
 /** The forms that answers take. */
 import { Buffer } from "node:buffer";
 import type { Receipt } from "../actors/journal/draft.ts";
+import { SMALL_BYTES } from "../actors/memory.ts";
 import type { Refusal } from "../protocol/errors.ts";
 import type { Call } from "./call.ts";
+import { paced } from "./paced.ts";
 
 export const JSON_TYPE = "application/json";
 export const NDJSON_TYPE = "application/x-ndjson";
 export const BINARY_TYPE = "application/octet-stream";
-
-const encoder = new TextEncoder();
 
 export function text(
   type: string,
@@ -16,7 +16,8 @@ export function text(
   status = 200,
   headers?: Record<string, string>,
 ): Response {
-  return new Response(body, { status, headers: { "Content-Type": type, ...headers } });
+  const sent = body && body.length > SMALL_BYTES ? paced(undefined, { first: body }) : body;
+  return new Response(sent, { status, headers: { "Content-Type": type, ...headers } });
 }
 
 export function json(value: unknown, status = 200): Response {
@@ -46,18 +47,7 @@ export function streamed(
   chunks: AsyncIterable<Uint8Array | string>,
   cancel?: AbortController,
 ): Response {
-  const iterator = chunks[Symbol.asyncIterator]();
-  const body = new ReadableStream<Uint8Array>({
-    async pull(controller) {
-      const { value, done } = await iterator.next();
-      if (done) controller.close();
-      else controller.enqueue(typeof value === "string" ? encoder.encode(value) : value);
-    },
-    async cancel() {
-      cancel?.abort();
-      await iterator.return?.();
-    },
-  }, { highWaterMark: 0 });
+  const body = paced(chunks[Symbol.asyncIterator](), { cancel });
   // Compression and proxies' buffers would hold events back.
   const headers = {
     "Content-Type": type,
@@ -84,7 +74,7 @@ export function listed<Item>(
     for await (const page of pages) {
       if (binary) {
         yield page.length === 1 ? forms.binary(page[0]) : Buffer.concat(page.map(forms.binary));
-      } else for (const item of page) yield `${JSON.stringify(forms.readable(item))}\n`;
+      } else yield page.map((item) => `${JSON.stringify(forms.readable(item))}\n`).join("");
     }
   }
   return streamed(binary ? BINARY_TYPE : NDJSON_TYPE, chunks());

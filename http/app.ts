@@ -98,5 +98,8 @@ function asRefusal({ broker, params, caller, route }: RoutedCall, error: unknown
     };
     broker.auditor.note(tenant, [refused(error.toJSON(), suspect, caller !== undefined)]);
   }
-  return error;
+  // A follower may not have heard of the key yet, so it says who would know.
+  const leader = error.code === "unresolvable_delegation" && !broker.leads(tenant) &&
+    broker.follower?.url;
+  return leader ? new Refusal(error.code, error.message, { ...error.facts, leader }) : error;
 }

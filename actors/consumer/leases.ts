@@ -7,6 +7,9 @@ import { findAt, type Found, scan } from "../reader/scan.ts";
 import { type Lease, LeaseBook } from "./lease_book.ts";
 import { deliverable, filterOf, isQueued, offsetsOf, WORK_QUEUE } from "./records.ts";
 
+/** How many pages one pull may pass over while it holds the log's lock. */
+const MAX_SCANS = 10;
+
 /** A message, and which delivery of it this is. */
 export interface Delivery {
   row: Found;
@@ -46,10 +49,10 @@ export class Leases {
     const draft = this.#draft;
     const { now } = draft;
     const due = await this.#book.due(now, count);
-    const again = (await findAt(draft, this.#workspace, due.offsets)).filter((row) => !!row);
+    const stored = await findAt(draft, this.#workspace, due.offsets);
+    const again = await this.#open(stored.filter((row) => !!row));
     const fresh = await this.#scan(count - again.length, visible);
-    const open = (await deliverable(draft, this.#consumer, [...again, ...fresh.rows]))
-      .filter((row) => now < (row.queued_until ?? Infinity));
+    const open = [...again, ...fresh.rows];
     await this.#inherit(fresh.rows);
     const held = await this.#book.around(offsetsOf(open));
 
@@ -66,8 +69,7 @@ export class Leases {
       changed.push(lease);
       bytes += row.size;
     }
-    const stillOpen = new Set(offsetsOf(open));
-    const ended = [...due.offsets, ...offsetsOf(fresh.rows)].filter((one) => !stillOpen.has(one));
+    const ended = [...new Set(due.offsets).difference(new Set(offsetsOf(again)))];
     await this.#book.change(changed, ended);
     return { deliveries, retryAt };
   }
@@ -97,18 +99,34 @@ export class Leases {
     await this.#book.change([...held.values()]);
   }
 
-  /** The next messages that the consumer has not yet seen. */
+  /**
+   * The next messages to deliver that the consumer has not yet seen. A restored or promoted log
+   * remembers only acknowledgements, so there may be a long run of those to pass over first.
+   */
   async #scan(count: number, visible: number): Promise<{ rows: Found[]; more: boolean }> {
-    if (count === 0) return { rows: [], more: true };
     const consumer = this.#consumer;
     const filter = filterOf(this.#workspace, consumer);
-    const budget = { count, bytes: PAGE.bytes };
-    const { rows, scanned } = await scan(this.#draft, filter, consumer.scanned, visible, budget);
+    const rows: Found[] = [];
+    let { scanned } = consumer;
+    for (let step = 0; step < MAX_SCANS && rows.length < count && scanned < visible; step++) {
+      const budget = { count: step === 0 ? count : PAGE.count, bytes: PAGE.bytes };
+      const found = await scan(this.#draft, filter, scanned, visible, budget);
+      const open = await this.#open(found.rows);
+      rows.push(...open.splice(0, count - rows.length));
+      scanned = open.length > 0 ? open[0].offset - 1 : found.scanned;
+      if (rows.length > 0) break;
+    }
     const more = scanned < visible;
     if (rows.length > 0 || more || scanned - consumer.scanned > PAGE.count) {
       this.#draft.rows(consumers, this.#workspace).put({ ...consumer, scanned });
     }
     return { rows, more };
+  }
+
+  /** Those that are neither done with nor too late. */
+  async #open(rows: Found[]): Promise<Found[]> {
+    const timely = rows.filter((row) => this.#draft.now < (row.queued_until ?? Infinity));
+    return await deliverable(this.#draft, this.#consumer, timely);
   }
 
   /** A work queue's leases outlive a deleted consumer, and pass to the next that comes upon them. */

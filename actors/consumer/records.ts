@@ -192,7 +192,7 @@ async function without<Row extends MessageRow>(
   view: View,
   owner: number,
   rows: readonly Row[],
-  concerns: (row: Row) => boolean,
+  concerns: (row: MessageRow) => boolean,
 ): Promise<Row[]> {
   const found = await new OffsetSet(view, owner).among(offsetsOf(rows.filter(concerns)));
   return rows.filter((row) => !found.has(row.offset));

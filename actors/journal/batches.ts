@@ -6,6 +6,7 @@ import type { SyncMessage } from "../../protocol/log/sync_message.ts";
 import { batches, type BatchRow, envelopeBodies, records } from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
 import { inRuns } from "../in_runs.ts";
+import { OUTFLOW } from "../memory.ts";
 import { wholeBodies } from "../topic/regenerate.ts";
 
 const MAX_BATCHES = 512;
@@ -34,6 +35,7 @@ export async function* readBatches(
 }
 
 async function regenerate(view: View, rows: BatchRow[]): Promise<SyncMessage[]> {
+  using _room = await OUTFLOW.roomFor(view.tenant, rows);
   const range = [rows[0].first, rows.at(-1)!.last];
   const inRange = `AND "offset" BETWEEN ? AND ?`;
   const found = new Map<number, LogRecord>();

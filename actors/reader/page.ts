@@ -1,12 +1,16 @@
 import { formatTime } from "../../protocol/envelope/time.ts";
 import type { View } from "../../store/view.ts";
 import type { Access } from "../access.ts";
+import { OUTFLOW, SMALL_BYTES } from "../memory.ts";
 import { formatCursor, requireNothingRemoved } from "./cursor.ts";
 import type { Filter } from "./filter.ts";
 import { type Budget, type Found, scan, textOf } from "./scan.ts";
 
 /** The most that one answer holds, beside a first envelope of any size. */
 export const PAGE: Budget = { count: 1000, bytes: 4 * 1024 * 1024 };
+
+/** While memory is short, pages are too. */
+const SHORT_PAGE: Budget = { count: 64, bytes: SMALL_BYTES / 2 };
 
 /** Some envelopes in order, and where to go on from. */
 export interface Page {
@@ -26,7 +30,10 @@ export async function readPage(
 ): Promise<Page> {
   const { view, head } = access;
   const end = Math.min(upTo, access.visible);
-  const { rows, scanned } = await scan(view, filter, after, end, PAGE);
+  using share = OUTFLOW.hasRoom(PAGE.bytes) ? OUTFLOW.claim(PAGE.bytes) : undefined;
+  const { rows, scanned } = await scan(view, filter, after, end, share ? PAGE : SHORT_PAGE);
+  // Whoever holds room while waiting for more can wait for ever.
+  if (rows.some(({ body }) => body === null)) share?.resize(0);
   await requireNothingRemoved(access, after);
   return {
     count: rows.length,
@@ -39,6 +46,7 @@ export async function readPage(
 
 /** Envelopes as a JSON array; with `meta`, each in an object that says where it lies. */
 export async function jsonArrayOf(view: View, rows: Found[], meta: boolean): Promise<string> {
+  using _room = await OUTFLOW.roomFor(view.tenant, rows.filter(({ body }) => body === null));
   const items: string[] = [];
   for (const row of rows) {
     const text = row.body ?? await textOf(view, row);

@@ -15,6 +15,7 @@ import {
 } from "../consumer/records.ts";
 import { INTEREST } from "../feed.ts";
 import { submit } from "../journal/intake.ts";
+import { OUTFLOW } from "../memory.ts";
 import { PAGE } from "../reader/page.ts";
 import { scan, textOf } from "../reader/scan.ts";
 
@@ -93,6 +94,7 @@ export async function pull(
     lookAgainIn(retryAt - broker.clock());
     return deliveries.length > 0 ? deliveries : undefined;
   });
+  using _room = await OUTFLOW.roomFor(tenant, leased?.map(({ row }) => row) ?? []);
   const messages = [];
   for (const { row, delivery } of leased ?? []) {
     messages.push({

@@ -8,6 +8,7 @@ import type { View } from "../../store/view.ts";
 import { charge, type Holder } from "../conductor/directory.ts";
 import { inRuns } from "../in_runs.ts";
 import type { Draft, Receipt } from "../journal/draft.ts";
+import { OUTFLOW } from "../memory.ts";
 import type { Entry } from "../verifier/entry.ts";
 
 const PAGE = { blocks: 512, bytes: 1024 * 1024 };
@@ -66,12 +67,14 @@ export async function* readBlocks(
     const rows = await view.fresh().rows(blocks, workspace).getAll(page);
     const found = rows.filter((row): row is BlockRow => row !== undefined && row.offset <= visible);
     for (const run of inRuns(found, PAGE.bytes)) {
+      using room = await OUTFLOW.roomFor(view.tenant, run);
       const read = [];
       for (const row of run) {
         const content = await view.rows(blocks, workspace).bodyOf(row);
         read.push({ id: row.block_id, content });
         if (withChildren) { for (const id of childIds(content)) seen.add(id); }
       }
+      room?.resize(0);
       yield read;
     }
   }

@@ -2,6 +2,7 @@ import { Refusal } from "../../protocol/errors.ts";
 import { type CommitRow, commits, records, type TopicRow } from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
 import { inRuns } from "../in_runs.ts";
+import { OUTFLOW } from "../memory.ts";
 import { wholeBodies } from "./regenerate.ts";
 import { difference, missingCommits, reachOf, type Span } from "./walk.ts";
 
@@ -116,6 +117,7 @@ export async function* readSpans(
 
 /** Regenerates the events of these commits. */
 export async function readEvents(view: View, rows: readonly CommitRow[]): Promise<StoredEvent[]> {
+  using _room = await OUTFLOW.roomFor(view.tenant, rows);
   const page = view.fresh();
   const stored = await page.rows(records).getAll(rows.map((row) => row.offset));
   const bodies = await wholeBodies(page, stored.map((row, index) => row ?? gone(rows[index])));

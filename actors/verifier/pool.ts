@@ -20,6 +20,9 @@ const LONE = { bytes: 16 * 1024, afterMs: 0.2 };
 
 const MAX_WAITING_TASKS = 8192;
 
+/** A line of junk has two bytes, and its refusal takes a thousand: bodies alone do not bound memory. */
+const MAX_BULK_TASKS = 512;
+
 /** What a request's records are checked against. */
 export interface VerifyContext {
   tenant?: string;
@@ -50,7 +53,8 @@ export class VerifierPool {
 
   /** Checks each record. The results are in the same order. */
   async verify(records: LogRecord[], context: VerifyContext): Promise<(Entry | Rejection)[]> {
-    if (this.#small.length + this.#bulk.length >= MAX_WAITING_TASKS) {
+    const crowded = records.length > JOB.records && this.#bulk.length >= MAX_BULK_TASKS;
+    if (crowded || this.#small.length + this.#bulk.length >= MAX_WAITING_TASKS) {
       throw new Refusal("overloaded", "Too many signatures are waiting to be checked; try again.");
     }
     if (records.length === 1 && records[0].body.length <= LONE.bytes) {
