@@ -1,6 +1,7 @@
 // What a broker must do, said as simply as possible: no store, no actors, no code of the broker's.
 
 export const THREADS = ["t0", "t1", "t2"];
+export const RETENTION_MS = 60_000;
 
 /** A key, with all that its delegation says. The root has no issuer. */
 export interface Key {
@@ -43,7 +44,6 @@ export function ancestors(commits: Commit[]): Set<Commit> {
 export class Model {
   /** Each write that was stored, at its offset. */
   readonly offsets = new Map<Write, number>();
-  readonly envelopes = new Map<string, Write & { kind: "envelope" }>();
   /** The bytes stored under each key that is enrolled. */
   readonly used = new Map<Key, number>();
   readonly revoked = new Set<Key>();
@@ -51,6 +51,9 @@ export class Model {
   readonly hidden = new Set<Commit>();
   readonly refreshed = new Set<string>();
   readonly acknowledged = new Set<number>();
+  /** Envelopes up to this offset have been removed, and all occurred before this time. */
+  horizon = 0;
+  releasedBefore = 0;
 
   constructor(root: Key) {
     this.used.set(root, 0);
@@ -64,9 +67,15 @@ export class Model {
     if (capability && !key.capabilities.includes(capability)) return "capability_missing";
   }
 
-  judge(write: Write, now: number): Verdict {
+  /** @param now The log's time, which is ahead of the clock after that has gone back. */
+  judge(write: Write, now: number, clock: number): Verdict {
+    if (write.kind === "envelope" && this.used.has(write.by)) {
+      const holder = this.#holderOf(write.id);
+      if (holder === write) return "duplicate";
+      if (!holder && write.occurredAt < clock - RETENTION_MS) return "envelope_expired";
+    }
     // What speaks for itself gets its first receipt again, whatever has become of its key.
-    const signed = ["envelope", "delegation", "revocation"].includes(write.kind);
+    const signed = write.kind === "delegation" || write.kind === "revocation";
     if (signed && this.offsets.has(write)) return "duplicate";
     const verdict = this.#objection(write, now);
     if (verdict) return verdict;
@@ -80,8 +89,9 @@ export class Model {
       case "envelope":
         return denial("thread.write") ||
           !write.by.threads.includes(write.thread) && "subject_authorisation" ||
-          this.envelopes.has(write.id) && "event_conflict" ||
-          write.occurredAt > now + 5 * 60_000 && "clock_skew";
+          this.#holderOf(write.id) && "event_conflict" ||
+          write.occurredAt > now + 5 * 60_000 && "clock_skew" ||
+          write.occurredAt < this.releasedBefore && "envelope_expired";
       case "delegation": {
         const { by, key } = write;
         const wider = key.expiresAt > by.expiresAt || key.maxBytes > by.maxBytes ||
@@ -113,7 +123,6 @@ export class Model {
     for (const key of isCharged(write) ? lineOf(write.by) : []) {
       this.used.set(key, this.used.get(key) + write.size);
     }
-    if (write.kind === "envelope") this.envelopes.set(write.id, write);
     if (write.kind === "delegation") this.used.set(write.key, 0);
     if (write.kind === "revocation") this.revoked.add(write.key);
     if (write.kind === "commit") this.commits.add(write.commit);
@@ -123,9 +132,19 @@ export class Model {
     for (const commit of ancestors([write.commit])) this.hidden.add(commit);
   }
 
+  /** The envelopes that were stored after an offset. */
+  stored(after: number) {
+    return [...this.offsets.keys()].filter((write) => write.kind === "envelope")
+      .filter((write) => this.offsets.get(write) > after);
+  }
+
+  #holderOf(eventId: string) {
+    return this.stored(this.horizon).findLast(({ id }) => id === eventId);
+  }
+
   /** The offsets and texts of the envelopes in some threads. */
-  read(threads: string[]): [number, string][] {
-    return [...this.envelopes.values()].filter(({ thread }) => threads.includes(thread))
+  read(threads: string[], after = 0): [number, string][] {
+    return this.stored(after).filter(({ thread }) => threads.includes(thread))
       .map((write) => [this.offsets.get(write), write.text]);
   }
 

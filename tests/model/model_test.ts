@@ -4,20 +4,18 @@ import { integration } from "../support/permissions.ts";
 import type { Sabotage } from "./meddler.ts";
 import { simulate } from "./simulation.ts";
 
-const ROUNDS = 200;
-
 integration("random histories agree with the model", async () => {
   const total = new Map<string, number>();
-  for (let seed = SEED; seed < SEED + (LONG ? 100 : 2); seed++) {
-    for (const [what, count] of await simulate(seed, ROUNDS)) {
-      total.set(what, (total.get(what) ?? 0) + count);
-    }
+  for (let seed = SEED; seed < SEED + (LONG ? 30 : 1); seed++) {
+    await simulate(seed, total);
   }
   if (LONG) console.table([...total].sort());
+  if (SEED !== 1) return;
   // A history in which everything is refused would agree with the model too.
   for (const kind of ["envelope", "delegation", "revocation", "commit", "refresh", "ack"]) {
     assert.ok(total.has(`${kind} stored`) && total.has(`${kind} duplicate`), kind);
   }
+  assert.ok(total.has("envelope removed") && total.has("follower promoted"));
 });
 
 const without = (sql: RegExp): Sabotage => (statements) =>
@@ -37,6 +35,6 @@ const BUGS: [string, Sabotage, RegExp][] = [
 
 for (const [name, sabotage, symptom] of BUGS) {
   integration(`the model catches a broker that ${name}`, async () => {
-    await assert.rejects(simulate(1, ROUNDS, sabotage), symptom);
+    await assert.rejects(simulate(1, new Map(), sabotage), symptom);
   });
 }

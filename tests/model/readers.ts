@@ -14,9 +14,9 @@ export class Readers {
   readonly #model: Model;
   /** Each key reads on from where it left off. */
   readonly #cursors = new Map<Holder, string>();
-  readonly #leases = new Map<number, { until: number; delivery: number }>();
+  readonly leases = new Map<number, { until: number; delivery: number }>();
   #stream: Awaited<ReturnType<Api["subscribe"]>>;
-  #live = { cursor: "-1", items: [] };
+  #heard = 0;
 
   constructor(model: Model) {
     this.#model = model;
@@ -26,28 +26,33 @@ export class Readers {
     const offset = this.#cursors.get(key) ?? "-1";
     const query = new URLSearchParams({ offset, meta: "1", subject: key.api.subject("thread.>") });
     const { body, headers } = await key.api.call("GET", `workspaces/ops/events?${query}`);
-    assert.equal(body.code, this.#model.denial(key, now, "event.read"), "a read's verdict");
+    const { horizon } = this.#model;
+    const gone = offset !== "-1" && parseInt(offset) < horizon ? "offset_gone" : undefined;
+    assert.equal(body.code, this.#model.denial(key, now, "event.read") ?? gone, "a read's verdict");
+    if (body.code === "offset_gone") this.#cursors.delete(key);
     if (body.code) return;
-    const expected = this.#model.read(key.threads).filter(([at]) => at > parseInt(offset));
+    const expected = this.#model.read(key.threads, Math.max(parseInt(offset), horizon));
     assert.deepEqual(placed(body), expected, "a page");
     this.#cursors.set(key, headers.get("stream-next-offset"));
   }
 
-  /** The live stream must have brought every envelope, once and in order. */
+  async all(api: Api, horizon: number) {
+    const query = new URLSearchParams({ meta: "1", subject: api.subject("thread.>") });
+    const items = await api.ok("GET", `workspaces/ops/events?${query}`);
+    assert.deepEqual(placed(items), this.#model.read(THREADS, horizon), "all that is left");
+  }
+
+  /** The live stream must bring every envelope, once and in order. */
   async live(api: Api) {
-    const wanted = {
-      workspace: "ops",
-      subject: api.subject("thread.>"),
-      offset: this.#live.cursor,
-    };
-    this.#stream ??= await api.subscribe({ subjects: [wanted] });
-    const expected = this.#model.read(THREADS);
-    while (this.#live.items.length < expected.length) {
-      const { type, items, offset } = await this.#stream.next();
+    const offset = Math.max(this.#heard, this.#model.horizon);
+    const subjects = [{ workspace: "ops", subject: api.subject("thread.>"), offset }];
+    this.#stream ??= await api.subscribe({ subjects });
+    for (const due = this.#model.read(THREADS, this.#heard); due.length > 0;) {
+      const { type, items } = await this.#stream.next();
       assert.equal(type, "envelopes", "the live stream");
-      this.#live = { cursor: offset, items: [...this.#live.items, ...placed(items)] };
+      assert.deepEqual(placed(items), due.splice(0, items.length), "the live stream");
+      this.#heard = items.at(-1)?.offset ?? this.#heard;
     }
-    assert.deepEqual(this.#live.items, expected, "the live stream");
   }
 
   async hangUp() {
@@ -72,14 +77,23 @@ export class Readers {
   async pull(api: Api, random: Random, now: number): Promise<number[]> {
     const max = 1 + random.below(8);
     const free = this.#model.read(THREADS).map(([offset]) => offset).filter((offset) =>
-      !this.#model.acknowledged.has(offset) && !(this.#leases.get(offset)?.until > now)
+      !this.#model.acknowledged.has(offset) && !(this.leases.get(offset)?.until > now)
     );
-    const { messages } = await api.ok("POST", `${CONSUMER}/pull`, { max });
+    const messages = [];
+    // One pull may come back short, as it passes over what was acknowledged to an earlier leader.
+    for (
+      let tries = 0;
+      tries === 0 || tries < 500 && messages.length < Math.min(max, free.length);
+      tries++
+    ) {
+      const rest = { max: max - messages.length };
+      messages.push(...(await api.ok("POST", `${CONSUMER}/pull`, rest)).messages);
+    }
     assert.equal(messages.length, Math.min(max, free.length), "a pull");
     return messages.map(({ offset, delivery }) => {
       assert.ok(free.includes(offset), "a pull");
-      assert.equal(delivery, (this.#leases.get(offset)?.delivery ?? 0) + 1, "a delivery's number");
-      this.#leases.set(offset, { until: now + ACK_WAIT_MS, delivery });
+      assert.equal(delivery, (this.leases.get(offset)?.delivery ?? 0) + 1, "a delivery's number");
+      this.leases.set(offset, { until: now + ACK_WAIT_MS, delivery });
       return offset;
     });
   }

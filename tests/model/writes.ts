@@ -50,7 +50,9 @@ export class Writes {
       () => this.#refresh(by),
       () => this.#ack(),
     ])();
-    if (!request) return await this.next(now);
+    // A worker acknowledges only what this leader gave it, and not for ever.
+    const isOut = (offset) => this.delivered.includes(offset) && offset > this.#model.horizon;
+    if (!request || request["offsets"]?.every(isOut) === false) return await this.next(now);
     this.sent.push(Object.assign(request, { size: request.record.length }) as Request);
     return request as Request;
   }
@@ -60,7 +62,7 @@ export class Writes {
     const text = `e${this.sent.length}`;
     const id = random.below(8) ? text : `e${random.below(this.sent.length + 1)}`;
     const thread = random.pick(THREADS);
-    const occurredAt = now + random.pick([0, 0, 0, 0, 0, 0, -50_000, 305_000]);
+    const occurredAt = now + random.pick([0, 0, 0, 0, 0, 0, -55_000, 320_000]);
     const envelope = await by.api.envelope({
       event_id: id,
       thread_id: thread,
