@@ -140,7 +140,10 @@ postgresTest("a frozen broker loses the lock, and its commit with it", async () 
   }
 
   async function withinStatement() {
-    const store = await server.createDatabase();
+    // Ending a session needs no privilege beyond being of the same role.
+    await execute(server.url, `CREATE ROLE plain LOGIN PASSWORD '${PASSWORD}'`);
+    await execute(server.url, "CREATE DATABASE owned OWNER plain");
+    const store = new URL("owned", server.url.replace("countersign:", "plain:")).href;
     using wire = await startWire(store);
     await using pair = await startPair(wire.url, store);
     const { a, b } = pair;
