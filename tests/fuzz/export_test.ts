@@ -34,7 +34,7 @@ function mutateFrame(random: Random, { label, data, bytes }): Uint8Array {
     return encodeFrame(label, encodeSyncMessage(createSyncMessage(batch, events)));
   }
   if (data.length === 0 || random.below(3) === 0) {
-    return encodeFrame(mutateJson(random, label), data);
+    return encodeFrame(mutateJson(random, label) as never, data);
   }
   return encodeFrame(label, (label.kind === "record" ? mutateRecord : mutateBytes)(random, data));
 }

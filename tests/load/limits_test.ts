@@ -3,10 +3,12 @@ import { Buffer } from "node:buffer";
 import { MemoryBudget, OUTFLOW, SMALL_BYTES } from "../../actors/memory.ts";
 import { paced } from "../../http/paced.ts";
 import { LIMITS } from "../../protocol/limits.ts";
+import { idText } from "../../protocol/topic/id.ts";
 import { until } from "../faults/campaign.ts";
 import { rawRequest } from "../faults/socket.ts";
 import { Api, assertRefused, textsOf } from "../support/api.ts";
 import { startBroker } from "../support/broker.ts";
+import { randomBytes } from "../support/dag.ts";
 import { integration } from "../support/permissions.ts";
 
 Deno.test("a large answer arrives whole, wherever its slices cut a character", async () => {
@@ -47,16 +49,24 @@ integration("a body past the limit is refused, whether it says so or not", async
 integration("a sender that stalls loses its room to one that needs it", async () => {
   await using broker = await startBroker();
   const root = await Api.of(broker);
-  // Declaring a length holds nothing.
-  const length = LIMITS.requestBytes;
-  using _idle = await rawRequest(root, "POST", "/v1/events", { length });
-  using stalled = await rawRequest(root, "POST", "/v1/events", { body: Buffer.alloc(4e6), length });
-  let status;
-  stalled.status().then((answer) => status = answer);
-  const blankLines = "\n".repeat(12e6);
-  await until(() => root.sendLines(blankLines).then(() => status, () => status));
-  assert.equal(status, 503);
-  assert.equal((await root.sendLines(blankLines)).status, 200);
+  const { promise: wantsMore, resolve } = Promise.withResolvers();
+  const body = new ReadableStream({
+    start: (stream) => stream.enqueue(new Uint8Array(4e6)),
+    pull: resolve,
+  }, { highWaterMark: 0 });
+  const headers = {
+    "content-type": "application/x-ndjson",
+    "content-length": `${LIMITS.requestBytes}`,
+  };
+  const answer = broker.service.fetch(
+    new Request(`${broker.url}/v1/events`, { method: "POST", headers, body }),
+  );
+  await wantsMore;
+  // A refusal can close the connection under a body that is still being sent.
+  await until(() =>
+    root.sendLines("\n".repeat(12e6)).then(({ status }) => status === 200, () => false)
+  );
+  assert.equal((await answer).status, 503);
 });
 
 integration("readers that stall are cut off when memory is short, and can resume", async () => {
@@ -97,4 +107,14 @@ integration("too many lines at once are shed, and a small request still gets thr
   assertRefused({ status, headers, body }, 503, "overloaded");
   for (const answer of answers.slice(0, -1)) await answer.body.cancel();
   assert.equal((await root.sendLines("x\n".repeat(100))).status, 200);
+});
+
+integration("topics that were only touched leave memory", async () => {
+  await using broker = await startBroker();
+  const headers = { authorization: `Bearer ${await (await Api.of(broker)).signer.token()}` };
+  for (let count = 0; count < 4200; count++) {
+    const url = `${broker.url}/v1/tenants/acme/workspaces/ops/topics/${idText(randomBytes())}`;
+    assert.equal((await broker.service.fetch(new Request(url, { headers }))).status, 200);
+  }
+  assert.ok(broker.service.broker.topics.size < 4100);
 });
