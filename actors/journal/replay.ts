@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../../protocol/errors.ts";
 import type { SyncMessage } from "../../protocol/log/sync_message.ts";
 import { batches } from "../../store/tables.ts";
@@ -7,6 +8,9 @@ import { applyAfterRemoval, prepareForRemoval } from "../retention/forgotten.ts"
 import type { Entry } from "../verifier/entry.ts";
 import { apply, prefetch } from "./apply.ts";
 import type { Draft } from "./draft.ts";
+
+/** After this many records the thread is given up, to serve reads and keep the verifiers fed. */
+const TURN = 128;
 
 /** A batch that another node wrote, with its records as the verifiers returned them. */
 export interface CheckedBatch {
@@ -59,7 +63,10 @@ export async function replay(broker: Broker, draft: Draft, checked: CheckedBatch
   draft.now = batch.created_at_ms;
   prepareForRemoval(draft);
   await prefetch(draft, entries);
-  for (const entry of entries) await replayRecord(broker, draft, entry);
+  for (const entry of entries) {
+    await replayRecord(broker, draft, entry);
+    if (head.offset % TURN === 0) await setImmediate();
+  }
   if (rejection) throw faultAt(head.offset + 1, explained(rejection, head.offset === 0));
   draft.seal(batch.source_node_id, batch.batch_id);
   if (head.hash !== batch.events_hash) {

@@ -9,7 +9,14 @@ import type { Frame, Label } from "../../protocol/log/archive.ts";
 import { decodeRecord, type LogRecord } from "../../protocol/log/record.ts";
 import { blockFromContent, inspectBlock } from "../../protocol/topic/inspect.ts";
 import { writeHead } from "../../store/head.ts";
-import { batches, blocks, interactions, kept, records } from "../../store/tables.ts";
+import {
+  batches,
+  blocks,
+  type InteractionRow,
+  interactions,
+  kept,
+  records,
+} from "../../store/tables.ts";
 import type { Broker } from "../broker.ts";
 import { OPERATOR_AUTHORITY } from "../../protocol/keys/authority.ts";
 import { Draft, type Receipt } from "../journal/draft.ts";
@@ -99,7 +106,7 @@ async function loadPage(broker: Broker, draft: Draft, checker: CheckAhead, page:
         await restoreCounter(draft, label);
         break;
       case "interaction":
-        draft.rows(interactions, label.workspace).put(label);
+        draft.rows(interactions, label.workspace).put(label as InteractionRow);
         break;
       case "block":
         break;

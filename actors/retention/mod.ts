@@ -69,7 +69,8 @@ export class Retention implements Extension {
     const pause = Math.min(Math.max(this.ms / 10, PAUSE_MS.least), PAUSE_MS.most);
     const report = (error: unknown) => log.error("Retention failed, and will try again", { error });
     while (await sleep(pause, true, { signal }).catch(() => false)) {
-      for (const tenant of await listTenants(database).catch(report) ?? []) {
+      const tenants = await listTenants(database).catch(report) as string[] | undefined;
+      for (const tenant of tenants ?? []) {
         // A live reader that nothing matches moves up, and so stays ahead of the horizon.
         feed.announceHere(tenant);
         await this.collect(tenant).catch(report);

@@ -2,10 +2,11 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "node:sqlite";
+import { generateCredential } from "../../protocol/keys/credential.ts";
 import { openShell } from "../cli/shell.ts";
 import { Api } from "../support/api.ts";
 import { integration } from "../support/permissions.ts";
-import { fill, QUIET, readable } from "./support.ts";
+import { fill, inStep, QUIET, readable, startFollower, trustOf } from "./support.ts";
 
 integration("export, verify, restore and promote bring a broker back from files", async () => {
   await using shell = await openShell({ log: QUIET });
@@ -61,3 +62,66 @@ integration("export, verify, restore and promote bring a broker back from files"
   assert.equal((await shell.run("restore nothing.log --data none")).code, 1);
   assert.ok(!existsSync(join(cwd, "none")));
 });
+
+integration(
+  "the operator promotes a follower for every tenant, and can then make more",
+  async () => {
+    const operator = generateCredential("operator");
+    await using shell = await openShell({ log: QUIET, operator: operator.x });
+    const leader = Object.assign(shell.broker, { root: await Api.of(shell.broker) });
+    await shell.save("operator.jwk", JSON.stringify(operator));
+    await shell.ok("tenant create more --key operator.jwk --out more.jwk");
+    await using follower = await startFollower(leader, {
+      credential: operator,
+      ...trustOf(leader),
+    });
+    const credential = JSON.parse(await Deno.readTextFile(join(shell.cwd, "more.jwk")));
+    const more = async ({ url }) => ({ root: await Api.of({ url, credential }) });
+    await inStep(leader, follower);
+    await inStep(await more(leader), await more(follower));
+    await leader.stop();
+
+    const there = `--url ${follower.url} --key operator.jwk`;
+    const promoted = await shell.json(`promote --all ${there} --json`);
+    assert.deepEqual(promoted.map(({ tenant_id, epoch }) => [tenant_id, epoch]), [
+      ["acme", 2],
+      ["more", 2],
+    ]);
+    assert.match(await shell.ok(`promote --tenant more ${there}`), /already/);
+    await (await more(follower)).root.say("hello");
+    await shell.ok(`tenant create third ${there} --out third.jwk`);
+
+    await shell.ok(`export --tenant more ${there} --out more.log`);
+    const { code, err } = await shell.run(`verify more.log --root more=${credential.x}`);
+    assert.equal(code, 1);
+    assert.match(err, /--operator/);
+    await shell.ok(`verify more.log --operator ${operator.x}`);
+  },
+);
+
+integration(
+  "a stopped follower's store is exported, verified and promoted where it lies",
+  async () => {
+    await using shell = await openShell({ log: QUIET });
+    const leader = Object.assign(shell.broker, { root: await Api.of(shell.broker) });
+    await using follower = await startFollower(leader);
+    await leader.root.say("hello");
+    await inStep(leader, follower);
+    await Promise.all([leader.stop(), follower.stop()]);
+
+    const store = follower.store ? ["--store", follower.store] : ["--data", follower.dataDir];
+    await shell.ok(["export", ...store, "--out", "copy.log"]);
+    await shell.ok(["restore", "copy.log", ...store]);
+    await shell.ok(["promote", ...store, "--key", "countersign-data/root.jwk"]);
+    const verified = await shell.json([
+      "verify",
+      ...store,
+      `--root=acme=${leader.credential.x}`,
+      "--json",
+    ]);
+    assert.equal(verified[0].epoch, 2);
+    await follower.restart({ follow: undefined });
+    await follower.root.say("again");
+    assert.deepEqual(await follower.root.texts(), ["hello", "again"]);
+  },
+);

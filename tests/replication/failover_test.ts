@@ -53,9 +53,12 @@ integration(
         seen.set(text, offset);
       }
     })();
+    let failure;
+    for (const task of [...writers, reading]) task.catch((error) => failure ??= error);
+    const waitFor = (condition) => until(() => failure ? assert.ifError(failure) : condition());
     const progress = (more) => {
       const target = receipts.size + more;
-      return until(() => receipts.size >= target, "more receipts");
+      return waitFor(() => receipts.size >= target);
     };
 
     for (let round = 1; round <= ROUNDS; round++) {
@@ -70,7 +73,7 @@ integration(
     await progress(50);
     running = false;
     await Promise.all(writers);
-    await until(() => seen.size >= receipts.size);
+    await waitFor(() => seen.size >= receipts.size);
     assert.deepEqual(seen, receipts);
 
     for (const { url } of [leader, follower]) {

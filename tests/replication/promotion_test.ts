@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
-import { join } from "node:path";
+import { existsSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { connect } from "../../client/client.ts";
 import { Api, assertRefused, parseLines, textsOf } from "../support/api.ts";
 import { integration } from "../support/permissions.ts";
@@ -139,4 +140,24 @@ integration("a follower of another history says where it forked, and changes not
   assert.equal(events_hash, before.events_hash);
   assert.deepEqual((await statusOf(leader)).followers, []);
   await leader.stop();
+});
+
+integration("a rebuild that was cut short answers 503, and goes on from its own file", async () => {
+  await using leader = await startLeader();
+  await using follower = await startFollower(leader);
+  await leader.root.say("hello");
+  await inStep(leader, follower);
+  await leader.stop();
+  const path = join(follower.dataDir, "set-aside", "acme.rebuilding");
+  await Deno.mkdir(dirname(path));
+  await Deno.writeFile(path, await exportOf(follower.root));
+  await follower.restart({ follow: undefined });
+  await follower.service.broker.roles.erase("acme");
+
+  await follower.restart({ follow: undefined });
+  assertRefused(await follower.root.call("GET", "me"), 503, "unavailable");
+  await follower.restart();
+  await until(() => statusOf(follower));
+  assert.deepEqual(await follower.root.texts(), ["hello"]);
+  await until(() => !existsSync(path));
 });
