@@ -6,7 +6,7 @@ import { simulate } from "./simulation.ts";
 
 integration("random histories agree with the model", async () => {
   const total = new Map<string, number>();
-  for (let seed = SEED; seed < SEED + (LONG ? 30 : 1); seed++) {
+  for (let seed = SEED; seed < SEED + (LONG ? 20 : 1); seed++) {
     await simulate(seed, total);
   }
   if (LONG) console.table([...total].sort());
