@@ -1,8 +1,6 @@
 import assert from "node:assert/strict";
 import { Buffer } from "node:buffer";
 import { setTimeout as sleep } from "node:timers/promises";
-import { Broker } from "../../actors/broker.ts";
-import { load } from "../../cli/log/load.ts";
 import { type Credential, generateCredential } from "../../protocol/keys/credential.ts";
 import { decodeFrames, encodeFrame, MAGIC } from "../../protocol/log/archive.ts";
 import {
@@ -12,7 +10,6 @@ import {
   encodeSyncMessage,
 } from "../../protocol/log/mod.ts";
 import { blockFromContent, idText, sealObject } from "../../protocol/topic/mod.ts";
-import { openStore } from "../../store/open.ts";
 import { Api } from "../support/api.ts";
 import { startBroker } from "../support/broker.ts";
 import { createDag, joined, randomBytes } from "../support/dag.ts";
@@ -154,6 +151,10 @@ export const kindsOf = (batches) =>
 
 /** A passive broker on a scratch store, as `verify` and `restore` use. */
 export async function openChecker(trust) {
+  // Loaded late, since these need permissions that a bare `deno test` lacks.
+  const { Broker } = await import("../../actors/broker.ts");
+  const { load } = await import("../../cli/log/load.ts");
+  const { openStore } = await import("../../store/open.ts");
   const data = await Deno.makeTempDir({ prefix: "countersign-test-" });
   const options = { ...trust, passive: true, verifiers: 1, log: QUIET };
   const broker = await Broker.open(await openStore({ data }), options);
