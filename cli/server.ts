@@ -10,6 +10,7 @@ import { Registry } from "../protocol/envelope/registry.ts";
 import { collectRegistrySource } from "../protocol/envelope/source.ts";
 import { generateCredential } from "../protocol/keys/credential.ts";
 import type { Database } from "../store/database.ts";
+import { keepTidy } from "../store/garbage.ts";
 import { listTenants } from "../store/head.ts";
 import { openStore } from "../store/open.ts";
 import { readCredential, writeCredential } from "./credential_file.ts";
@@ -57,6 +58,7 @@ export async function runServer(flags: ServeOptions): Promise<never> {
     );
   }
 
+  keepTidy();
   const url = listen(service, { hostname: options.host, port: options.port, tls }, "--port");
   const metricsAt = { hostname: options.metricsHost, port: options.metricsPort };
   const metricsUrl = service.metrics &&

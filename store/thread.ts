@@ -1,3 +1,5 @@
+import { tidy } from "./garbage.ts";
+
 /** What a worker's job yields, and the buffers that move with it rather than being copied. */
 export interface Parcel<T> {
   value: T;
@@ -63,10 +65,6 @@ export function answer<Job, Result>(handle: (job: Job) => Parcel<Result>): void 
     } catch (error) {
       scope.postMessage({ error: new Error((error as Error).message) });
     }
+    tidy(40);
   };
-}
-
-/** Frees a buffer now. Left to the collector, dead buffers would pile up by the hundred megabytes. */
-export function release(buffer: ArrayBufferLike): void {
-  if (buffer instanceof ArrayBuffer && !buffer.detached) buffer.transfer(0);
 }

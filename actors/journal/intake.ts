@@ -77,10 +77,13 @@ export async function appendEnvelopes(
         const { workspace, subject, agents } = entry.value;
         const text = new TextDecoder().decode(entry.body);
         broker.feed.relay(tenant, { workspace, subject, agents, text });
-        for (const extension of broker.extensions) extension.relay?.(entry);
+        for (const extension of broker.extensions) {
+          extension.relay?.({ ...entry, body: entry.body.slice() });
+        }
       }
     }),
   );
+  broker.verifiers.release(entries);
   return checked.map((one) =>
     isRejection(one)
       ? { verdict: Refusal.from(one.problem), suspect: one.suspect ?? {}, proven: false }

@@ -22,7 +22,8 @@ export interface EventQuery {
 export class EventReader implements Subscription<Page> {
   readonly filter: Filter;
   readonly #place: { after: number; upTo: number; meta: boolean };
-  #saidUpToDate = false;
+  /** The cursor that the reader last heard was up to date. */
+  #told = -1;
 
   private constructor(
     filter: Filter,
@@ -79,8 +80,11 @@ export class EventReader implements Subscription<Page> {
 
   async advance(access: Access): Promise<{ items: Page[]; more: boolean }> {
     const page = await this.next(access);
-    const nothingNew = page.count === 0 && page.upToDate && this.#saidUpToDate;
-    this.#saidUpToDate = page.upToDate;
+    // Under retention a cursor must be kept fresh, or it would be of no use after a reconnection.
+    const perishes = access.broker.retention !== undefined || access.head.released > 0;
+    const current = this.#told >= (perishes ? page.scanned : 0);
+    const nothingNew = page.count === 0 && page.upToDate && current;
+    if (!nothingNew) this.#told = page.upToDate ? page.scanned : -1;
     return { items: nothingNew ? [] : [page], more: !page.upToDate };
   }
 }

@@ -1,5 +1,6 @@
 import { Refusal } from "../../protocol/errors.ts";
 import type { LogRecord } from "../../protocol/log/record.ts";
+import { release } from "../../store/garbage.ts";
 import { Thread } from "../../store/thread.ts";
 import type { NamedRegistry } from "../registries.ts";
 import { Checker, type Task, type TaskResult } from "./checker.ts";
@@ -45,6 +46,7 @@ export class VerifierPool {
   #bulkTurn = false;
   readonly #here = new Checker();
   #loneFrom = 0;
+  readonly #unshared = new WeakSet<ArrayBufferLike>();
 
   constructor(size: number) {
     const start = () => new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
@@ -66,6 +68,11 @@ export class VerifierPool {
     const parts = [...inJobs(records)];
     const queue = parts.length > 1 ? this.#bulk : this.#small;
     return (await Promise.all(parts.map((part) => this.#verify(part, context, queue)))).flat();
+  }
+
+  /** Frees these entries' bodies, if that is worth it and no other request's lie beside them. */
+  release(entries: readonly Entry[]): void {
+    for (const { body } of entries) if (this.#unshared.delete(body.buffer)) release(body.buffer);
   }
 
   stop(): void {
@@ -98,11 +105,18 @@ export class VerifierPool {
   }
 
   #run(task: Task, queue?: Waiting[]): TaskResult | Promise<TaskResult> {
-    if (!queue) return this.#here.run(task);
+    if (!queue) return this.#runHere(task);
     const result = Promise.withResolvers<TaskResult>();
     queue.push({ task, result });
     this.#dispatch();
     return result.promise;
+  }
+
+  #runHere(task: Task): TaskResult {
+    const results = this.#here.run(task);
+    // A body may be a view of a much larger buffer, all of which would be copied to the writer.
+    if (results && !isRejection(results[0])) pack([results[0]]);
+    return results;
   }
 
   #dispatch(): void {
@@ -128,6 +142,8 @@ export class VerifierPool {
     }));
     try {
       const results = await thread.run(tasks, [pack(tasks.flatMap((task) => task.records))]);
+      const entry = job.length === 1 && results[0]?.find((one) => !isRejection(one));
+      if (entry) this.#unshared.add((entry as Entry).body.buffer);
       job.forEach(({ result }, index) => result.resolve(results[index]));
     } catch (cause) {
       for (const { result } of job) result.reject(failed(cause));

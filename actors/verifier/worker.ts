@@ -1,5 +1,6 @@
 /** A thread that checks records. */
-import { answer, release } from "../../store/thread.ts";
+import { release } from "../../store/garbage.ts";
+import { answer } from "../../store/thread.ts";
 import { Checker, type Task } from "./checker.ts";
 import { type Entry, isRejection } from "./entry.ts";
 import { pack } from "./pack.ts";

@@ -5,6 +5,7 @@ import { requireExtends, type Witness } from "../../actors/replay/checkpoints.ts
 import { restoreLog } from "../../actors/replay/restore.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import type { Label } from "../../protocol/log/archive.ts";
+import { keepTidy } from "../../store/garbage.ts";
 import { epochOf, readHead } from "../../store/head.ts";
 import { View } from "../../store/view.ts";
 import { Progress } from "./progress.ts";
@@ -34,6 +35,7 @@ export async function load(
   verb: string,
   saved: Label<"checkpoint">[] = [],
 ): Promise<Outcome[]> {
+  keepTidy();
   const logs = new Map<string, { own: Label<"checkpoint">[]; attested: Outcome["attested"] }>();
   for (const { name, chunks } of inputs) {
     await naming(name, async () => {

@@ -12,7 +12,7 @@ export class Connection {
 
   constructor(path: string, options: { readOnly?: boolean } = {}) {
     this.database = new DatabaseSync(path, { ...options, timeout: 5000 });
-    this.database.exec("PRAGMA synchronous = FULL; PRAGMA cache_size = -16000");
+    this.database.exec("PRAGMA synchronous = FULL; PRAGMA cache_size = -8000");
   }
 
   prepare(sql: string): StatementSync {

@@ -1,6 +1,7 @@
 /** The thread that writes to SQLite, so that no fsync holds up the one that serves requests. */
 import type { Statement } from "../database.ts";
-import { answer, release } from "../thread.ts";
+import { release } from "../garbage.ts";
+import { answer } from "../thread.ts";
 import { Connection } from "./connection.ts";
 
 /** Statements to commit as one; with none, the file is closed. */

@@ -276,3 +276,17 @@ integration("copies that start while writes and removals go on all come out the 
   assert.deepEqual(await judgedBy(follower), await judgedBy(t));
   assert.ok((await checker.verify(await exportOf(follower.root))).attested);
 });
+
+integration("a quiet stream's cursor keeps ahead of the horizon", async () => {
+  await using leader = await startLeader({ retentionMs: 500 });
+  const { root } = leader;
+  await leader.service.broker.auditor.flush();
+  const subjects = [{ workspace: "ops", subject: root.subject("thread.quiet.>") }];
+  await using stream = await root.subscribe({ subjects });
+  await stream.next();
+  const offset = await root.say("elsewhere", { occurred_at: inMs(60_000) });
+  let cursor;
+  do cursor = (await stream.next()).offset; while (!(parseInt(cursor) >= offset));
+  await until(async () => (await statusOf(leader)).horizon >= offset);
+  assert.equal((await root.call("GET", `workspaces/ops/events?offset=${cursor}`)).status, 200);
+});
