@@ -284,7 +284,7 @@ integration("a quiet stream's cursor keeps ahead of the horizon", async () => {
   const subjects = [{ workspace: "ops", subject: root.subject("thread.quiet.>") }];
   await using stream = await root.subscribe({ subjects });
   await stream.next();
-  const offset = await root.say("elsewhere", { occurred_at: inMs(60_000) });
+  const offset = await root.say("elsewhere", { occurred_at: inMs(2000) });
   let cursor;
   do cursor = (await stream.next()).offset; while (!(parseInt(cursor) >= offset));
   await until(async () => (await statusOf(leader)).horizon >= offset);
