@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers";
 import { type Command, Option } from "commander";
 import type { Received } from "../client/events/verifier.ts";
 import { hasType } from "../protocol/envelope/envelope.ts";
@@ -78,7 +79,14 @@ async function tail(options: TailOptions): Promise<void> {
     },
   });
   const format = options.json || !Deno.stdout.isTerminal() ? jsonLine : readable;
-  for await (const item of items) print(format(item));
+  // Events that come together are written together.
+  const lines: string[] = [];
+  const flush = () => print(lines.splice(0));
+  try {
+    for await (const item of items) if (lines.push(format(item)) === 1) setImmediate(flush);
+  } finally {
+    flush();
+  }
 }
 
 /** One line for one event, so that no event's text can pass for another event. */

@@ -55,8 +55,11 @@ export async function jsonArrayOf(view: View, rows: Found[], meta: boolean): Pro
   return `[${items.join()}]`;
 }
 
+/** A batch's envelopes share their time, and formatting it costs a third of reading one. */
+let lastTime = { ms: NaN, text: "" };
+
 /** A subject holds nothing that JSON would escape. */
 function withMeta({ offset, accepted_at, subject }: Found, text: string): string {
-  const time = formatTime(accepted_at);
-  return `{"offset":${offset},"accepted_at":"${time}","subject":"${subject}","envelope":${text}}`;
+  if (accepted_at !== lastTime.ms) lastTime = { ms: accepted_at, text: formatTime(accepted_at) };
+  return `{"offset":${offset},"accepted_at":"${lastTime.text}","subject":"${subject}","envelope":${text}}`;
 }

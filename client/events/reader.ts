@@ -56,17 +56,27 @@ async function* catchUp(
   { workspace, subject, offset, last, before, signal }: Query,
   giveUpMs?: number,
 ): AsyncGenerator<EnvelopeItem[], string> {
-  for (let start: object = last === undefined ? { offset } : { last };;) {
-    const { items, headers } = await connection.read(
+  const left = new AbortController();
+  const until = AbortSignal.any(signal ? [signal, left.signal] : [left.signal]);
+  const fetchPage = (start: object) =>
+    connection.read(
       "GET",
       `workspaces/${workspace}/events`,
       async (response) => ({ items: await response.json(), headers: response.headers }),
-      { query: { ...start, before, subject, meta: 1 }, signal, giveUpMs },
+      { query: { ...start, before, subject, meta: 1 }, signal: until, giveUpMs },
     );
-    yield items;
-    const cursor = headers.get("Stream-Next-Offset")!;
-    if (headers.has("Stream-Up-To-Date")) return cursor;
-    start = { offset: cursor };
+  try {
+    for (let next = fetchPage(last === undefined ? { offset } : { last });;) {
+      const { items, headers } = await next;
+      const cursor = headers.get("Stream-Next-Offset")!;
+      const done = headers.has("Stream-Up-To-Date");
+      // The broker makes the next page while this one is used. A failure is thrown in its turn.
+      if (!done) (next = fetchPage({ offset: cursor })).catch(() => {});
+      yield items;
+      if (done) return cursor;
+    }
+  } finally {
+    left.abort();
   }
 }
 

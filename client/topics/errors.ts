@@ -33,10 +33,15 @@ export function distrust<T>(decode: () => T): T {
   try {
     return decode();
   } catch (cause) {
-    if (!(cause instanceof Refusal)) throw cause;
-    const code = cause.code === "too_large" ? "too_large" : "malformed_event";
-    throw new TopicIntegrityError(code, `Cannot open what the broker sent. ${cause.message}`, {
-      cause,
-    });
+    throw distrusted(cause);
   }
+}
+
+/** What {@link distrust} throws for a decoder's error. */
+export function distrusted(cause: unknown): unknown {
+  if (!(cause instanceof Refusal)) return cause;
+  const code = cause.code === "too_large" ? "too_large" : "malformed_event";
+  return new TopicIntegrityError(code, `Cannot open what the broker sent. ${cause.message}`, {
+    cause,
+  });
 }

@@ -23,23 +23,34 @@ export async function* decodeStream<T>(
   chunks: AsyncIterable<Uint8Array>,
   read: (reader: Reader) => T,
 ): AsyncGenerator<T> {
+  for await (const values of decodeInGroups(chunks, read)) yield* values;
+}
+
+/** As {@linkcode decodeStream}, but values that arrive together come together. */
+export async function* decodeInGroups<T>(
+  chunks: AsyncIterable<Uint8Array> | Iterable<Uint8Array>,
+  read: (reader: Reader) => T,
+): AsyncGenerator<T[]> {
   let pieces: Uint8Array[] = [];
   let size = 0;
   // Trying again only at twice the size keeps the cost of one large value linear.
   let wanted = 0;
 
-  function* whole(): Generator<T> {
+  function* whole(): Generator<T[]> {
     const input = encodeWith((writer) => pieces.forEach((piece) => writer.fixed(piece)));
     const reader = new Reader(input, "bad_request");
+    const values: T[] = [];
     let used = 0;
     try {
-      for (; reader.remaining > 0; used = reader.offset) yield read(reader);
+      for (; reader.remaining > 0; used = reader.offset) values.push(read(reader));
     } catch (error) {
       if (!reader.starved) throw error;
+    } finally {
+      yield values;
     }
     [pieces, size] = [[input.subarray(used)], input.length - used];
     wanted = 2 * size;
-    if (size > MAX_VALUE_BYTES) reader.fail("a value claims to be larger than any batch");
+    if (size > MAX_VALUE_BYTES) throw new Refusal("too_large", "A value is larger than any batch.");
   }
 
   for await (const chunk of chunks) {
