@@ -1,5 +1,5 @@
 // kill -9 during retention, a restore and a follower's first copy. strace delivers the signal at a
-// chosen write to the store, so each kill lands within the work and a seed repeats it.
+// chosen write to the store, so each kill lands within the work.
 import assert from "node:assert/strict";
 import { cpSync, rmSync } from "node:fs";
 import { join } from "node:path";
@@ -18,8 +18,8 @@ import { createSite, integrationIf, mayTrace, strace } from "./site.ts";
 const KILLS = LONG ? 20 : 2;
 const RETENTION = ["--retention", "1s"];
 
-/** Runs `work` to its end to count its writes, and then yields tracers that each kill it at one. */
-async function* killers(site, work: (tracer: string[]) => Promise<unknown>) {
+/** Runs `work` to count its writes. Then it yields each time that `start` has been killed at one. */
+async function* kills(site, work: (tracer: string[]) => Promise<unknown>, start) {
   const file = join(site.folder, "trace");
   await work(strace(file, "--trace=pwrite64"));
   // strace counts by thread.
@@ -28,17 +28,16 @@ async function* killers(site, work: (tracer: string[]) => Promise<unknown>) {
     ...Object.values(Object.groupBy(threads, String)).map((all) => all.length),
   );
   const random = new Random();
-  for (let kill = 0; kill < KILLS; kill++) {
-    const when = 1 + random.below(Math.floor(writes * 0.9));
-    yield strace("/dev/null", "--trace=pwrite64", `--inject=pwrite64:signal=KILL:when=${when}`);
+  for (let killed = 0, tries = 0; killed < KILLS; tries++) {
+    assert.ok(tries < KILLS + 10, "the kills miss");
+    const fatal = `--inject=pwrite64:signal=KILL:when=${
+      1 + random.below(Math.floor(writes * 0.9))
+    }`;
+    const process = start(strace("/dev/null", "--trace=pwrite64", fatal));
+    // The number of writes varies a little, so a process may outlive its work.
+    AbortSignal.timeout(20_000).onabort = () => process.stop("SIGTERM");
+    if ((await process.ended).signal === "SIGKILL") yield killed++;
   }
-}
-
-async function assertKilled(process) {
-  // One that outlives its work would otherwise be waited for without end.
-  AbortSignal.timeout(30_000).onabort = () => process.stop("SIGTERM");
-  const { signal, output } = await process.ended;
-  assert.equal(signal, "SIGKILL", output);
 }
 
 /** Fills a store, and waits until all in it is old enough to go. */
@@ -79,11 +78,12 @@ integrationIf(mayTrace, "retention that is killed loses nothing that it should k
   await using checker = await openChecker({
     roots: [{ tenant: "acme", publicKey: site.credentials[0].x }],
   });
-  for await (const killer of killers(site, (tracer) => sweep(site, aged, tracer))) {
+  const start = (tracer) => {
     rmSync(site.data, { recursive: true });
     cpSync(saved, site.data, { recursive: true });
-    await assertKilled(site.launch(RETENTION, killer));
-
+    return site.launch(RETENTION, tracer);
+  };
+  for await (const _ of kills(site, (tracer) => sweep(site, aged, tracer), start)) {
     const broker = await site.serve();
     const { horizon } = await statusOf(broker);
     const left = (
@@ -107,8 +107,7 @@ integrationIf(mayTrace, "a restore that is killed can be run again", async () =>
     site.run(["restore", file, "--data", site.data, site.roots[0]], tracer);
   const afresh = (tracer) => (rmSync(site.data, { recursive: true }), restore(tracer));
 
-  for await (const killer of killers(site, (tracer) => afresh(tracer).ended)) {
-    await assertKilled(afresh(killer));
+  for await (const _ of kills(site, (tracer) => afresh(tracer).ended, afresh)) {
     const { code, output } = await restore().ended;
     assert.equal(code, 0, output);
     const { root, stop } = await site.serve();
@@ -134,10 +133,7 @@ integrationIf(
       assert.deepEqual(await read(follower.root), await read(leader.root));
       await follower.stop();
     };
-    for await (const killer of killers(site, follow)) {
-      rmSync(data, { recursive: true });
-      await assertKilled(site.launch(flags, killer));
-      await follow();
-    }
+    const afresh = (tracer) => (rmSync(data, { recursive: true }), site.launch(flags, tracer));
+    for await (const _ of kills(site, follow, afresh)) await follow();
   },
 );
