@@ -1,7 +1,7 @@
 // The part of BARE (draft-devault-bare) that events, records and batches use. Only the shortest
 // encoding is read, so that encoding what was decoded gives the same bytes.
 import { Refusal, type RefusalCode } from "./errors.ts";
-import { utf8 } from "./utf8.ts";
+import { utf8 } from "./slab.ts";
 
 const utf8Decoder = new TextDecoder("utf-8", { fatal: true, ignoreBOM: true });
 

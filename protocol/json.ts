@@ -1,7 +1,7 @@
 import serialize from "canonicalize";
 import { Refusal } from "./errors.ts";
 import { repeatedKey, scan } from "./json_scan.ts";
-import { utf8 } from "./utf8.ts";
+import { utf8 } from "./slab.ts";
 
 const decoder = new TextDecoder("utf-8", { fatal: true });
 const encoder = new TextEncoder();

@@ -13,7 +13,7 @@ export class Rows<Row> {
   readonly #table: Table<Row>;
   readonly #scope: Value[];
   /** `undefined` for a row that is known to be absent. */
-  readonly #known = new Map<Id, Row | undefined>();
+  #known = new Map<Id, Row | undefined>();
   readonly #wanted = new Set<Id>();
   readonly #changed = new Set<Id>();
   #noneStored = false;
@@ -79,6 +79,16 @@ export class Rows<Row> {
   /** Takes a row as known, without writing it. */
   assume(row: Row): void {
     this.#known.set(this.#idOf(row), row);
+  }
+
+  /** All that has been read or changed here. */
+  get known(): Map<Id, Row | undefined> {
+    return this.#known;
+  }
+
+  /** Starts from what earlier rows knew, which must be how the store still stands. */
+  takeOver(known: Map<Id, Row | undefined>): void {
+    this.#known = known;
   }
 
   /** Takes it that the store has no rows in this scope, which saves asking. */

@@ -5,7 +5,7 @@
 import { setImmediate } from "node:timers";
 
 /** How many go on in one round of the event loop. */
-const A_ROUND = 8;
+const A_ROUND = 2;
 
 const waiting = new Map<string, (() => void)[]>();
 let taken = 0;

@@ -8,6 +8,7 @@ import { readHead } from "../../store/head.ts";
 import type { Broker } from "../broker.ts";
 import type { Reply } from "../core/actor.ts";
 import { apply, prefetch, type Write } from "./apply.ts";
+import { CarryOver } from "./carry_over.ts";
 import { Draft, type Receipt } from "./draft.ts";
 import { type CheckedBatch, replay } from "./replay.ts";
 
@@ -30,6 +31,7 @@ const TURN = 256;
 export class Journal {
   readonly #broker: Broker;
   readonly #tenant: string;
+  readonly #carryOver = new CarryOver();
 
   constructor(broker: Broker, tenant: string) {
     this.#broker = broker;
@@ -113,11 +115,13 @@ export class Journal {
     let announce = () => {};
     await database.transact(`tenant ${this.#tenant}`, async (reader) => {
       draft = new Draft(reader, this.#tenant, await readHead(reader, this.#tenant), clock());
+      this.#carryOver.into(draft);
       await fill(draft);
       announce = () => feed.announce(this.#tenant, draft.touched, [draft.base, draft.head.offset]);
       return draft.changes().toArray();
       // A commit that reports a failure may have happened all the same, so readers look either way.
     }).finally(() => announce());
+    this.#carryOver.from(draft);
     return draft;
   }
 }

@@ -1,3 +1,4 @@
+import { LRUCache } from "lru-cache";
 import { formatTime } from "../../protocol/envelope/time.ts";
 import type { View } from "../../store/view.ts";
 import type { Access } from "../access.ts";
@@ -22,19 +23,37 @@ export interface Page {
   upToDate: boolean;
 }
 
+interface Stretch {
+  after: number;
+  upTo: number;
+  meta: boolean;
+}
+
+/** Live readers ask for the same small pages at about the same time. A head's hash names its log. */
+const recent = new LRUCache<string, Page>({
+  maxSize: 32 * SMALL_BYTES,
+  maxEntrySize: SMALL_BYTES,
+  sizeCalculation: ({ json }, name) => json.length + name.length + 256,
+});
+
 /** The next envelopes after an offset, and no further than `upTo`. */
-export async function readPage(
-  access: Access,
-  filter: Filter,
-  { after, upTo, meta }: { after: number; upTo: number; meta: boolean },
-): Promise<Page> {
+export async function readPage(access: Access, filter: Filter, stretch: Stretch): Promise<Page> {
+  const { after, meta } = stretch;
+  const upTo = Math.min(stretch.upTo, access.visible);
+  const name = `${access.head.hash} ${after} ${upTo} ${meta} ${filter.name}`;
+  const page = recent.get(name) ?? await makePage(access, filter, { after, upTo, meta });
+  await requireNothingRemoved(access, after);
+  if (page.upToDate && upTo - after <= PAGE.count) recent.set(name, page);
+  return page;
+}
+
+async function makePage(access: Access, filter: Filter, stretch: Stretch): Promise<Page> {
   const { view, head } = access;
-  const end = Math.min(upTo, access.visible);
+  const { after, upTo: end, meta } = stretch;
   using share = OUTFLOW.hasRoom(PAGE.bytes) ? OUTFLOW.claim(PAGE.bytes) : undefined;
   const { rows, scanned } = await scan(view, filter, after, end, share ? PAGE : SHORT_PAGE);
   // Whoever holds room while waiting for more can wait for ever.
   if (rows.some(({ body }) => body === null)) share?.resize(0);
-  await requireNothingRemoved(access, after);
   return {
     count: rows.length,
     json: await jsonArrayOf(view, rows, meta),

@@ -1,6 +1,7 @@
 import { ed25519, ED25519_TORSION_SUBGROUP } from "@noble/curves/ed25519.js";
 import { LRUCache } from "lru-cache";
 import { Refusal } from "../errors.ts";
+import { onSlab } from "../slab.ts";
 
 /** 86 characters hold four bits more than a signature. They must be zero: one spelling only. */
 const SIGNATURE_TEXT = /^[\w-]{85}[AQgw]$/;
@@ -20,7 +21,7 @@ export function parseSignature(text: string): Uint8Array<ArrayBuffer> {
       "signature must be 64 bytes in canonical, unpadded base64url (86 characters).",
     );
   }
-  return Uint8Array.fromBase64(text, { alphabet: "base64url" });
+  return onSlab(64, (room) => room.setFromBase64(text, { alphabet: "base64url" }));
 }
 
 /** Whether the bytes are a canonical curve point of large order. Anyone can sign for the rest. */

@@ -1,6 +1,6 @@
 import { sha256 } from "@noble/hashes/sha2.js";
 import { Refusal } from "../errors.ts";
-import { utf8 } from "../utf8.ts";
+import { utf8 } from "../slab.ts";
 
 /** What a batch says of itself beside its events. Its u64 fields must lie below 2^53. */
 export interface BatchHeader {

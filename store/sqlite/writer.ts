@@ -29,5 +29,6 @@ function connect(path: string): Connection {
   const opened = new Connection(path);
   // Index pages are rewritten by batch after batch; a longer WAL copies each of them home less often.
   opened.database.exec("PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = 67108864");
+  opened.database.exec("PRAGMA cache_size = -16000");
   return opened;
 }
