@@ -18,6 +18,7 @@ import { Follower, rootOf } from "./follower/mod.ts";
 import { Roles } from "./follower/roles.ts";
 import { Upstream } from "./follower/upstream.ts";
 import { Journal, type JournalMessage } from "./journal/mod.ts";
+import { Neighbours } from "./journal/neighbours.ts";
 import { Watermark } from "./journal/watermark.ts";
 import type { Logger } from "./logger.ts";
 import { NodeKey } from "./node_key.ts";
@@ -81,6 +82,7 @@ export class Broker implements AsyncDisposable {
   readonly feed: Feed = new Feed();
   readonly tokens: Authenticator = new Authenticator(this);
   readonly auditor: Auditor = new Auditor(this);
+  readonly neighbours: Neighbours = new Neighbours();
   readonly watermark: Watermark;
   readonly roles: Roles;
   follower?: Follower;

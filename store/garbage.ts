@@ -21,7 +21,7 @@ export function tidy(slackMib: number): void {
 
 /** Keeps the main thread tidy. It is for Countersign's own processes, and not for an app's. */
 export function keepTidy(): void {
-  Deno.unrefTimer(setInterval(tidy, 25, 96));
+  Deno.unrefTimer(setInterval(tidy, 25, 160));
 }
 
 /** Frees a buffer now, and so empties every view of it. */

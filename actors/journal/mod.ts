@@ -2,7 +2,6 @@
 import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../../protocol/errors.ts";
 import { base64url } from "../../protocol/keys/key_id.ts";
-import { LIMITS } from "../../protocol/limits.ts";
 import { unsignedRecord } from "../../protocol/log/bodies.ts";
 import { readHead } from "../../store/head.ts";
 import type { Broker } from "../broker.ts";
@@ -50,16 +49,19 @@ export class Journal {
   /** Commits as much as fits in one batch. `waiting` holds each message's verdicts so far. */
   async #commitBatch(waiting: Map<Own, Verdict[]>): Promise<void> {
     const finished: Own[] = [];
+    const { auditor, neighbours, node } = this.#broker;
+    const most = neighbours.batchBytes(this.#tenant);
     const draft = await this.#commit(async (draft) => {
-      await prefetch(draft, upcoming(waiting));
+      await prefetch(draft, upcoming(waiting, most));
       for (const [message, verdicts] of waiting) {
         if (message.type === "amend") await message.change(draft);
-        else if (!await this.#judge(draft, message.writes, verdicts)) break;
+        else if (!await this.#judge(draft, message.writes, verdicts, most)) break;
         finished.push(message);
       }
-      draft.seal(this.#broker.node.keyId);
+      draft.seal(node.keyId);
     });
-    this.#broker.auditor.note(this.#tenant, draft.notes);
+    neighbours.committed(this.#tenant, draft.head.offset - draft.base);
+    auditor.note(this.#tenant, draft.notes);
     for (const message of finished) {
       if (message.type === "amend") message.reply.resolve();
       else message.reply.resolve(waiting.get(message)!);
@@ -68,10 +70,10 @@ export class Journal {
   }
 
   /** Adds verdicts until every write has one, or returns false when the batch must close first. */
-  async #judge(draft: Draft, writes: Write[], verdicts: Verdict[]): Promise<boolean> {
+  async #judge(draft: Draft, writes: Write[], verdicts: Verdict[], most: number): Promise<boolean> {
     await this.#introduce(draft);
     for (const write of writes.slice(verdicts.length)) {
-      const full = draft.openBytes + sizeOf(write) > LIMITS.batchBytes;
+      const full = draft.openBytes + sizeOf(write) > most;
       if (draft.openBytes > 0 && (full || write.some(opensBatch))) return false;
       try {
         verdicts.push(await apply(this.#broker, draft, write));
@@ -136,12 +138,12 @@ function sizeOf(write: Write): number {
 }
 
 /** The entries that the next batch is likely to hold. */
-function upcoming(waiting: Map<Own, Verdict[]>): Write {
+function upcoming(waiting: Map<Own, Verdict[]>, most: number): Write {
   const entries: Write = [];
   let bytes = 0;
   for (const [message, verdicts] of waiting) {
     for (const write of message.type === "append" ? message.writes.slice(verdicts.length) : []) {
-      if (bytes > LIMITS.batchBytes) return entries;
+      if (bytes > most) return entries;
       for (const entry of write) entries.push(entry);
       bytes += sizeOf(write);
     }

@@ -17,7 +17,7 @@ const IN_PLACE = ["", "", "AND family = ?", "AND family = ? AND lane = ?"];
 
 /** A scan stops after passing over this many envelopes, so that a rare filter still makes progress. */
 const MAX_PASSED = 50_000;
-const MAX_ROWS = 1024;
+const MAX_ROWS = 256;
 
 /** How much one scan may return. It always takes at least one match. */
 export interface Budget {

@@ -53,7 +53,7 @@ export const tenants: Scenario = async function* (run) {
   yield { path, unit: "/s", ours, against: ["to one", one[0]] };
 };
 
-/** The quiet tenant publishes every 5 ms. Its neighbour's load comes from another process. */
+/** The quiet tenant publishes every 5 ms, for 8 s. Its neighbour's load comes from another process. */
 export const neighbour: Scenario = async function* (run) {
   const quiet = new Key("quiet");
   using copy = copyOf(await envelopeStore(run, run.size(100_000)));
@@ -64,7 +64,9 @@ export const neighbour: Scenario = async function* (run) {
       : undefined;
     using wire = await Wire.open(broker.url);
     const times = [];
-    for (const bytes of [...envelopes(500, { keys: [quiet] }).map(asSingle)]) {
+    const end = performance.now() + 8000;
+    for (const bytes of envelopes(Infinity, { keys: [quiet] }).map(asSingle)) {
+      if (performance.now() > end) break;
       times.push(1000 * await seconds(() => wire.send(bytes).then(requireStored)));
       await sleep(5);
     }

@@ -3,7 +3,7 @@ import { asNdjson, envelopes, publish } from "./envelopes.ts";
 import { readAll } from "./stores.ts";
 
 const [load, url] = Deno.args;
-const flood = load === "floods" ? [...asNdjson(envelopes(300_000))] : undefined;
+const flood = load === "floods" ? [...asNdjson(envelopes(200_000))] : undefined;
 console.log(`It ${load} ${url}`);
 if (flood) {
   await publish(url, flood);

@@ -11,7 +11,7 @@ import { declareStatistics } from "./statistics.ts";
 const DIALECT: Dialect = { text: "TEXT", bytes: "BLOB", compact: "WITHOUT ROWID" };
 
 /** Reads are synchronous. After this much of them, other requests get a turn. */
-const TURN_MS = 2;
+const TURN_MS = 0.5;
 
 /** The name of the database within a data folder. */
 export const DATABASE_FILE = "countersign.db";
