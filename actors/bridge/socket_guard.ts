@@ -1,5 +1,5 @@
 /**
- * The NATS library (3.4 and 3.5) takes every listener off a socket when it has done with it. If a
+ * The NATS library (3.5) takes every listener off a socket when it has done with it. If a
  * reset is about to be reported just then, as after a refused login or a killed server, nothing
  * hears it and the process ends. Importing this leaves one listener on each of its sockets.
  */

@@ -1,7 +1,7 @@
 /** A node's signed word on one point of a log, and the test of a log against it. */
 import { signingBytes } from "../../protocol/json.ts";
 import { base64url, keyIdOf, parsePublicKey } from "../../protocol/keys/key_id.ts";
-import { parseSignature } from "../../protocol/keys/signature.ts";
+import { parseSignature, verifySignature } from "../../protocol/keys/signature.ts";
 import type { Label } from "../../protocol/log/archive.ts";
 import { formatTime } from "../../protocol/envelope/time.ts";
 import { Refusal } from "../../protocol/errors.ts";
@@ -10,7 +10,6 @@ import { batches, keys } from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
 import { faultAt } from "../journal/replay.ts";
 import type { NodeKey } from "../node_key.ts";
-import { requireSignature } from "../verifier/ed25519.ts";
 
 /** One store's copy of a log, as of a head, and the key that speaks for it. */
 export interface Source {
@@ -63,7 +62,9 @@ export async function witnessOf(
       throw new Refusal("invalid_signature", `The ${kind}'s signer is not a node of this log.`);
     }
     const signature = parseSignature(word.signature);
-    requireSignature(signature, signingBytes(word), parsePublicKey(text), `the ${kind}`);
+    if (!await verifySignature(parsePublicKey(text), signingBytes(word), signature)) {
+      throw new Refusal("invalid_signature", `The signature of the ${kind} does not match it.`);
+    }
   } catch (error) {
     throw error instanceof Refusal ? faultAt(offset, error) : error;
   }
