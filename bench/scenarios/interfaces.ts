@@ -32,7 +32,7 @@ function inFlight<T>(items: T[], count: number, call: (item: T) => Promise<unkno
 
 /** Signing shares the cores with the broker, so their costs add up. */
 export const clients: Scenario = async function* (run) {
-  const all = [...envelopes(run.size(50_000))];
+  const all = [...envelopes(run.size(100_000))];
   const parsed = all.map((text) => JSON.parse(text));
   const signer = await Signer.from(ROOT.credential);
   using folder = tempFolder();
