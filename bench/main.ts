@@ -10,7 +10,9 @@ import { memory } from "./support/broker.ts";
 import { tempFolder } from "./support/process.ts";
 import { type Figure, Run, type RunOptions, type Scenario } from "./support/run.ts";
 
+const { ndjson, single } = publish;
 const SCENARIOS: Record<string, Scenario> = {
+  ...{ ndjson, single },
   ...publish,
   ...read,
   ...topics,

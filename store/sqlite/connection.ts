@@ -1,13 +1,22 @@
 import { DatabaseSync, type StatementSync } from "node:sqlite";
 import { LRUCache } from "lru-cache";
+import type { Statement } from "../database.ts";
+
+/** Deno has this method of Node's, but its types lack it. */
+interface Arrays {
+  setReturnArrays(enabled: boolean): void;
+}
 
 /** A connection to the file, with the statements that it has prepared. */
 export class Connection {
   readonly database: DatabaseSync;
-  readonly #prepared = new LRUCache<string, StatementSync>({
+  readonly #prepared = new LRUCache<string, { statement: StatementSync; columns: string[] }>({
     max: 500,
-    // SQLite plans a statement anew whenever a bare parameter is bound to its LIMIT.
-    memoMethod: (sql) => this.database.prepare(sql.replaceAll("LIMIT ?", "LIMIT 0 + ?")),
+    memoMethod: (sql) => {
+      const statement = this.database.prepare(tuned(sql));
+      (statement as StatementSync & Arrays).setReturnArrays(true);
+      return { statement, columns: statement.columns().map(({ name }) => name) };
+    },
   });
 
   constructor(path: string, options: { readOnly?: boolean } = {}) {
@@ -15,8 +24,18 @@ export class Connection {
     this.database.exec("PRAGMA synchronous = FULL; PRAGMA cache_size = -8000");
   }
 
-  prepare(sql: string): StatementSync {
-    return this.#prepared.memo(sql);
+  /** The driver's own objects are slow both to make and to read, so these are made from arrays. */
+  all<Row>({ sql, params }: Statement): Row[] {
+    const { statement, columns } = this.#prepared.memo(sql);
+    return statement.all(...params).map((values) => {
+      const row: Record<string, unknown> = {};
+      for (let index = 0; index < columns.length; index++) row[columns[index]] = values[index];
+      return row as Row;
+    });
+  }
+
+  run({ sql, params }: Statement): void {
+    this.#prepared.memo(sql).statement.run(...params);
   }
 
   /** Commits all that `work` does, or nothing. */
@@ -30,4 +49,13 @@ export class Connection {
       if (this.database.isTransaction) this.database.exec("ROLLBACK");
     }
   }
+}
+
+/** The same statement, without two costs that SQLite would add. */
+function tuned(sql: string): string {
+  return sql
+    // It plans a statement anew whenever a bare parameter is bound to its LIMIT.
+    .replaceAll("LIMIT ?", "LIMIT 0 + ?")
+    // It copies every page that an insert touches, to undo that alone. Here a failure undoes all.
+    .replace(/^INSERT/, "INSERT OR ROLLBACK");
 }

@@ -85,7 +85,7 @@ class Sqlite implements Database {
     }
     const start = performance.now();
     try {
-      return this.#connection.prepare(sql).all(...params) as Row[];
+      return this.#connection.all<Row>({ sql, params });
     } catch (cause) {
       throw unavailable("read", cause as Error);
     } finally {

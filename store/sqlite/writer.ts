@@ -16,7 +16,7 @@ answer(({ path, statements }: WriterJob) => {
   if (!statements) return { value: connection?.database.close() };
   const open = connection ??= connect(path);
   open.atomically(() => {
-    for (const { sql, params } of statements) open.prepare(sql).run(...params);
+    for (const statement of statements) open.run(statement);
   });
   // These are this thread's own copies, and it makes too little other garbage to collect them soon.
   for (const { params } of statements) {
