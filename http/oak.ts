@@ -19,7 +19,8 @@ export async function createDispatch<State>(
   mounts: readonly Mount<State>[],
 ): Promise<Dispatch<State>> {
   const { Application, Router } = await importQuietly();
-  const calls = new WeakMap<
+  // In a WeakMap, each request would outlive the quick collections and wait for a full one.
+  const calls = new Map<
     Request,
     { state: State; answer?: Promise<Response>; allowed?: string[] }
   >();
@@ -43,7 +44,11 @@ export async function createDispatch<State>(
 
   return async (request, state) => {
     const call = calls.getOrInsert(request, { state });
-    await app.handle(request as never);
+    try {
+      await app.handle(request as never);
+    } finally {
+      calls.delete(request);
+    }
     return await call.answer ?? call.allowed ?? [];
   };
 }

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { connect } from "../../client/mod.ts";
 import { startPostgres } from "../../tests/support/postgres.ts";
 import { rootFlags, startBroker } from "../support/broker.ts";
-import { envelopes, publishRate } from "../support/envelopes.ts";
+import { asNdjson, envelopes, publish, publishRate } from "../support/envelopes.ts";
 import { ROOT } from "../support/keys.ts";
 import { runCommand, startServer, tempFolder } from "../support/process.ts";
 import { type Run, type Scenario, seconds } from "../support/run.ts";
@@ -27,12 +27,12 @@ export const postgres: Scenario = async function* (run) {
 
 export const replication: Scenario = async function* (run) {
   const [few, many] = [run.size(100_000), run.size(1_000_000)];
-  const { publishing } = await run.medians({ publishing: rateInto([...envelopes(few)]) });
+  const publishing = await publishingRate(run, many);
   const [small, large] = [await copying(run, few), await copying(run, many)];
   for (const name of ["follow", "verify", "restore"] as const) {
     const path = `\`${name}\` ${many.toLocaleString("en")} records`;
     const [rate, peak] = large[name];
-    yield { path, unit: "/s", ours: rate, against: ["publishing", publishing[0]], atLeast: 1 };
+    yield { path, unit: "/s", ours: rate, against: ["publishing as many", publishing], atLeast: 1 };
     yield {
       path: `${path}, memory`,
       unit: "MB",
@@ -41,6 +41,19 @@ export const replication: Scenario = async function* (run) {
     };
   }
 };
+
+/** Like the others, it is timed from the start of its process. */
+async function publishingRate(run: Run, count: number): Promise<number> {
+  const requests = [...asNdjson(envelopes(count))];
+  const { rate } = await run.medians({
+    rate: async () =>
+      count / await seconds(async () => {
+        await using broker = await startBroker();
+        await publish(broker.url, requests);
+      }),
+  });
+  return rate[0];
+}
 
 /** The rate and the peak memory of each way to take in a log, from the start of its process. */
 async function copying(run: Run, count: number) {
