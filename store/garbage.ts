@@ -9,15 +9,17 @@ let collect: (() => void) | undefined;
 /** The least that this thread has held since its last collection. */
 let least = Infinity;
 
-/** A forced collection stops a thread for tens of milliseconds, so a smaller process is left alone. */
-const COMFORTABLE_BYTES = 365e6;
+/** A forced collection stops a thread for tens of milliseconds, so it depends on the process's size. */
+const RESIDENT = { comfortable: 365e6, pressed: 560e6 };
 
-/** Collects this thread's garbage, once it holds this much more than it did, and half as much again. */
+/** Collects this thread's garbage once it has grown by this much; under pressure, by a quarter of it. */
 export function tidy(slackMib: number): void {
   const { used_heap_size: heap, external_memory: buffers } = getHeapStatistics();
   least = Math.min(least, heap + buffers);
-  if (heap + buffers < least + Math.max(slackMib * 2 ** 20, least / 2)) return;
-  if (Deno.memoryUsage().rss < COMFORTABLE_BYTES) return;
+  const [grown, slack] = [heap + buffers - least, Math.max(slackMib * 2 ** 20, least / 2)];
+  if (grown < slack / 4) return;
+  const { rss } = Deno.memoryUsage();
+  if (rss < (grown < slack ? RESIDENT.pressed : RESIDENT.comfortable)) return;
   setFlagsFromString("--expose-gc");
   (collect ??= runInNewContext("gc") as () => void)();
   least = Infinity;
