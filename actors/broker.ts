@@ -23,6 +23,7 @@ import { Watermark } from "./journal/watermark.ts";
 import type { Logger } from "./logger.ts";
 import { NodeKey } from "./node_key.ts";
 import { joinPeers } from "./peers/mod.ts";
+import { recentPages } from "./reader/page.ts";
 import { Registries } from "./registries.ts";
 import { Retention } from "./retention/mod.ts";
 import { Topic, type TopicMessage } from "./topic/mod.ts";
@@ -83,6 +84,7 @@ export class Broker implements AsyncDisposable {
   readonly tokens: Authenticator = new Authenticator(this);
   readonly auditor: Auditor = new Auditor(this);
   readonly neighbours: Neighbours = new Neighbours();
+  readonly pages: ReturnType<typeof recentPages> = recentPages();
   readonly watermark: Watermark;
   readonly roles: Roles;
   follower?: Follower;

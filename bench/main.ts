@@ -10,6 +10,7 @@ import { memory } from "./support/broker.ts";
 import { tempFolder } from "./support/process.ts";
 import { type Figure, Run, type RunOptions, type Scenario } from "./support/run.ts";
 
+// A module lists its exports by name, and these two are to come first.
 const { ndjson, single } = publish;
 const SCENARIOS: Record<string, Scenario> = {
   ...{ ndjson, single },

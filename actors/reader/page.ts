@@ -30,20 +30,24 @@ interface Stretch {
 }
 
 /** Live readers ask for the same small pages at about the same time. A head's hash names its log. */
-const recent = new LRUCache<string, Page>({
-  maxSize: 32 * SMALL_BYTES,
-  maxEntrySize: SMALL_BYTES,
-  sizeCalculation: ({ json }, name) => json.length + name.length + 256,
-});
+export function recentPages(): LRUCache<string, Page> {
+  return new LRUCache({
+    maxSize: 32 * SMALL_BYTES,
+    maxEntrySize: SMALL_BYTES,
+    sizeCalculation: ({ json }, name) => json.length + name.length + 256,
+  });
+}
 
 /** The next envelopes after an offset, and no further than `upTo`. */
 export async function readPage(access: Access, filter: Filter, stretch: Stretch): Promise<Page> {
   const { after, meta } = stretch;
   const upTo = Math.min(stretch.upTo, access.visible);
   const name = `${access.head.hash} ${after} ${upTo} ${meta} ${filter.name}`;
-  const page = recent.get(name) ?? await makePage(access, filter, { after, upTo, meta });
+  const { pages } = access.broker;
+  const recent = pages.get(name);
+  const page = recent ?? await makePage(access, filter, { after, upTo, meta });
   await requireNothingRemoved(access, after);
-  if (page.upToDate && upTo - after <= PAGE.count) recent.set(name, page);
+  if (!recent && page.upToDate && upTo - after <= PAGE.count) pages.set(name, page);
   return page;
 }
 
