@@ -16,8 +16,11 @@ export function text(
   status = 200,
   headers?: Record<string, string>,
 ): Response {
-  const sent = body && body.length > SMALL_BYTES ? paced(undefined, { first: body }) : body;
-  return new Response(sent, { status, headers: { "Content-Type": type, ...headers } });
+  headers = { "Content-Type": type, ...headers };
+  if (!body || body.length <= SMALL_BYTES) return new Response(body, { status, headers });
+  // With its length known, a reader need not gather the answer from chunks.
+  headers["Content-Length"] = String(Buffer.byteLength(body));
+  return new Response(paced(undefined, { first: body }), { status, headers });
 }
 
 export function json(value: unknown, status = 200): Response {

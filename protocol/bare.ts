@@ -129,15 +129,17 @@ export class Writer {
     return this.#length;
   }
 
-  #reserve(extra: number): void {
-    if (this.#length + extra <= this.#buffer.length) return;
+  /** Makes room for this many more bytes, which spares growing step by step. */
+  reserve(extra: number): this {
+    if (this.#length + extra <= this.#buffer.length) return this;
     const grown = new Uint8Array(Math.max(this.#length + extra + 1024, this.#buffer.length * 2));
     grown.set(this.#buffer.subarray(0, this.#length));
     this.#buffer = grown;
+    return this;
   }
 
   u8(value: number): this {
-    this.#reserve(1);
+    this.reserve(1);
     this.#buffer[this.#length++] = value;
     return this;
   }
@@ -162,7 +164,7 @@ export class Writer {
   }
 
   fixed(bytes: Uint8Array): this {
-    this.#reserve(bytes.length);
+    this.reserve(bytes.length);
     this.#buffer.set(bytes, this.#length);
     this.#length += bytes.length;
     return this;
@@ -203,6 +205,20 @@ export class Writer {
     this.#buffer = new Uint8Array(FIRST_BYTES);
     return written;
   }
+}
+
+/** The bytes of each item, as views of one buffer of about `size` bytes. */
+export function encodeEach<T>(
+  items: readonly T[],
+  size: number,
+  write: (writer: Writer, item: T) => Writer,
+): Uint8Array[] {
+  let ends!: number[];
+  const bytes = encodeWith((writer) => {
+    writer.reserve(size);
+    ends = items.map((item) => write(writer, item).length);
+  });
+  return ends.map((end, index) => bytes.subarray(index > 0 ? ends[index - 1] : 0, end));
 }
 
 const idleWriters: Writer[] = [];

@@ -1,6 +1,9 @@
 /** What a column holds. Integers stay below 2^53. `CAST(? AS TEXT)` also takes UTF-8 as bytes. */
 export type Value = string | number | Uint8Array | null;
 
+/** What finds a row within its scope. */
+export type Id = string | number;
+
 /** SQL that both SQLite and Postgres understand, with `?` for each parameter. */
 export interface Statement {
   sql: string;
@@ -10,6 +13,8 @@ export interface Statement {
 /** Somewhere to read committed rows from. */
 export interface Reader {
   all<Row>(sql: string, params: Value[]): Promise<Row[]>;
+  /** The rows of `id` and `body` that have a body, if the driver has a quicker way than `all`. */
+  bodies?(sql: string, params: Value[]): Promise<[id: Id, body: Uint8Array][]>;
 }
 
 /** Messages between the brokers that share a store. Any may be lost, and none is kept. */
@@ -47,5 +52,22 @@ export function* inPieces<T>(items: readonly T[], largest = 512): Generator<T[]>
   for (let start = 0, size = largest; start < items.length; start += size) {
     while (size > items.length - start) size /= 2;
     yield items.slice(start, start + size);
+  }
+}
+
+/** From this length, a run of consecutive numbers is read as a range, at half the cost. */
+const RUN = 8;
+
+/** Conditions that between them pick the rows with these values in a column, each once. */
+export function* among(column: string, values: readonly Id[]): Generator<Statement> {
+  const scattered: Id[] = [];
+  for (let start = 0, end = 1; start < values.length; start = end++) {
+    const first = values[start];
+    while (typeof first === "number" && values[end] === first + end - start) end++;
+    if (end - start < RUN) scattered.push(...values.slice(start, end));
+    else yield { sql: `AND "${column}" BETWEEN ? AND ?`, params: [first, values[end - 1]] };
+  }
+  for (const params of inPieces(scattered)) {
+    yield { sql: `AND "${column}" IN ${placeholders(params.length)}`, params };
   }
 }

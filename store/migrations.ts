@@ -154,6 +154,7 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
 
     CREATE TABLE loose_blocks (tenant ${text}, name ${text}, PRIMARY KEY (tenant, name)) ${compact};
   `,
+  () => `CREATE INDEX blocks_by_offset ON blocks (tenant, "offset");`,
 ];
 
 /**

@@ -1,8 +1,7 @@
-import { inPieces, placeholders, type Reader, type Statement, type Value } from "./database.ts";
-import type { Table } from "./table.ts";
+import { among, type Id, type Reader, type Statement, type Value } from "./database.ts";
+import { INLINE_BYTES, type Table } from "./table.ts";
 
-/** What finds a row within its scope. */
-export type Id = string | number;
+const encoder = new TextEncoder();
 
 /**
  * The rows of one table within one scope: read from the store at most once, and overlaid with the
@@ -76,6 +75,32 @@ export class Rows<Row> {
     return stored.body;
   }
 
+  /** The stored bodies of these rows as bytes, by id. It is the quick way to read many. */
+  async bodies(ids: readonly Id[]): Promise<Map<Id, Uint8Array>> {
+    const found = await this.smallBodies(this.#table.id, ids);
+    for (const row of await this.getAll(ids.filter((id) => !found.has(id)))) {
+      if (!row) continue;
+      const body = await this.bodyOf<string | Uint8Array>(row as Row & { body: null });
+      found.set(this.#idOf(row), asBytes(body));
+    }
+    return found;
+  }
+
+  /** The same for the rows with these values in any column, but without the large bodies. */
+  async smallBodies(column: string, values: readonly Id[]): Promise<Map<Id, Uint8Array>> {
+    const { name, inScope, id } = this.#table;
+    const select = `SELECT "${id}" AS id, CASE WHEN size <= ${INLINE_BYTES} THEN body END AS body`;
+    const pieces = await Promise.all(
+      among(column, values).map(({ sql, params }) =>
+        readBodies(this.#reader, `${select} FROM ${name} WHERE ${inScope} ${sql}`, [
+          ...this.#scope,
+          ...params,
+        ])
+      ),
+    );
+    return new Map(pieces.length === 1 ? pieces[0] : pieces.flat());
+  }
+
   /** Takes a row as known, without writing it. */
   assume(row: Row): void {
     this.#known.set(this.#idOf(row), row);
@@ -119,27 +144,35 @@ export class Rows<Row> {
   *deletions(): Generator<Statement> {
     const { name, inScope, id } = this.#table;
     const deleted = this.#changed.values().filter((id) => !this.#known.get(id)).toArray();
-    for (const ids of inPieces(deleted)) {
+    for (const { sql, params } of among(id, deleted)) {
       yield {
-        sql: `DELETE FROM ${name} WHERE ${inScope} AND "${id}" IN ${placeholders(ids.length)}`,
-        params: [...this.#scope, ...ids],
+        sql: `DELETE FROM ${name} WHERE ${inScope} ${sql}`,
+        params: [...this.#scope, ...params],
       };
     }
   }
 
   async #fetchWanted(): Promise<void> {
-    const ids = this.#wanted.values().filter((id) => !this.#known.has(id)).toArray();
+    const ids = [...this.#wanted].filter((id) => !this.#known.has(id));
     this.#wanted.clear();
     const pieces = await Promise.all(
-      inPieces(ids).map((piece) =>
-        this.select(`AND "${this.#table.id}" IN ${placeholders(piece.length)}`, piece)
-      ),
+      among(this.#table.id, ids).map(({ sql, params }) => this.select(sql, params)),
     );
     for (const id of ids) this.#known.set(id, undefined);
-    for (const row of pieces.flat()) this.assume(row);
+    for (const rows of pieces) for (const row of rows) this.assume(row);
   }
 
   #idOf(row: Row): Id {
     return row[this.#table.id] as Id;
   }
+}
+
+async function readBodies(reader: Reader, sql: string, params: Value[]) {
+  if (reader.bodies) return await reader.bodies(sql, params);
+  const rows = await reader.all<{ id: Id; body: string | Uint8Array | null }>(sql, params);
+  return rows.flatMap(({ id, body }) => body === null ? [] : [[id, asBytes(body)] as const]);
+}
+
+function asBytes(body: string | Uint8Array): Uint8Array {
+  return typeof body === "string" ? encoder.encode(body) : body;
 }

@@ -1,7 +1,7 @@
 import { inPieces, type Statement, type Value } from "./database.ts";
 
 /** A body up to this size comes with its row. A larger one is fetched alone, when it is needed. */
-const INLINE_BYTES = 8192;
+export const INLINE_BYTES = 8192;
 
 type Column<Row> = keyof Row & string;
 

@@ -175,6 +175,12 @@ export const blockOffsets = new Table<Pick<BlockRow, "block_id" | "offset">>("bl
   values: ["offset"],
 });
 
+/** The same rows in every workspace, for reading the bodies that a record brought. */
+export const blockBodies = new Table<Omit<BlockRow, "offset">>("blocks", {
+  id: "block_id",
+  values: ["size", "body"],
+});
+
 /** A topic. Its events are numbered from 1 by *position*, in log order, and so parents first. */
 export interface TopicRow {
   topic: string;
@@ -247,6 +253,16 @@ export const commits = new Table<CommitRow>("commits", {
   ],
   json: ["parents"],
   appendOnly: true,
+});
+
+/** What it takes to choose a commit for a reader, and to find its event. */
+export type CommitPlace = Omit<CommitRow, "nonce" | "covers" | "parents">;
+
+/** The same rows, with only that. */
+export const commitPlaces = new Table<CommitPlace>("commits", {
+  scope: ["topic"],
+  id: "position",
+  values: ["commit_id", "offset", "size", "certificate", "hidden_offset"],
 });
 
 /** The same rows, found by nonce. They are written through `commits`. */

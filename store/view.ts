@@ -1,5 +1,5 @@
-import type { Reader, Statement } from "./database.ts";
-import { type Id, Rows } from "./rows.ts";
+import type { Id, Reader, Statement } from "./database.ts";
+import { Rows } from "./rows.ts";
 import type { Table } from "./table.ts";
 
 /** One tenant's rows, for the length of one job. Each is read once, so a view goes stale. */

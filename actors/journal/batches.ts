@@ -36,27 +36,20 @@ export async function* readBatches(
 
 async function regenerate(view: View, rows: BatchRow[]): Promise<SyncMessage[]> {
   using _room = await OUTFLOW.roomFor(view.tenant, rows);
-  const range = [rows[0].first, rows.at(-1)!.last];
-  const inRange = `AND "offset" BETWEEN ? AND ?`;
+  const [first, last] = [rows[0].first, rows.at(-1)!.last];
+  const others = await view.rows(records).select(`AND "offset" BETWEEN ? AND ?`, [first, last]);
   const found = new Map<number, LogRecord>();
-
-  const encoder = new TextEncoder();
-  const texts = view.rows(envelopeBodies);
-  for (const row of await texts.select(inRange, range)) {
-    const body = encoder.encode(row.body ?? await texts.bodyOf(row));
-    found.set(row.offset, { kind: "envelope", body });
+  for (const [index, body] of (await wholeBodies(view, others)).entries()) {
+    const { offset, kind, attribution } = others[index];
+    found.set(offset, { kind, attribution: attribution ?? undefined, body });
   }
-  const others = await view.rows(records).select(inRange, range);
-  const bodies = await wholeBodies(view, others);
-  others.forEach(({ offset, kind, attribution }, index) => {
-    found.set(offset, { kind, attribution: attribution ?? undefined, body: bodies[index] });
-  });
+  const rest = offsetsOf({ first, last }).filter((offset) => !found.has(offset));
+  for (const [offset, body] of await view.rows(envelopeBodies).bodies(rest)) {
+    found.set(offset as number, { kind: "envelope", body });
+  }
 
   return rows.map((row) => {
-    const offsets = Array.from(
-      { length: row.last - row.first + 1 },
-      (_, index) => row.first + index,
-    );
+    const offsets = offsetsOf(row);
     return {
       batch_id: row.batch_id,
       source_node_id: row.node,
@@ -69,6 +62,10 @@ async function regenerate(view: View, rows: BatchRow[]): Promise<SyncMessage[]> 
       events: encodeRecords(offsets.map((offset) => found.get(offset) ?? lost(offset))),
     };
   });
+}
+
+function offsetsOf({ first, last }: Pick<BatchRow, "first" | "last">): number[] {
+  return Array.from({ length: last - first + 1 }, (_, index) => first + index);
 }
 
 function lost(offset: number): never {

@@ -79,7 +79,13 @@ async function toTopic(
         const sent = topic?.length ?? 0;
         topic = await describe(access, wanted);
         if (!topic || topic.length === sent) return { items: [], more: false };
-        pages = readSpans(access.view, topic, [[sent + 1, topic.length]], () => true);
+        pages = readSpans(
+          access.view,
+          wanted.workspace,
+          topic,
+          [[sent + 1, topic.length]],
+          () => true,
+        );
       }
       const { value: events, done } = await pages.next();
       if (done) pages = undefined;

@@ -112,7 +112,7 @@ export async function readCommit(
     throw new Refusal("not_found", "The topic has no such commit.");
   }
   if (row.hidden_offset) gone(row);
-  return (await readEvents(access.view, [row]))[0];
+  return (await readEvents(access.view, address.workspace, [row]))[0];
 }
 
 /** The topics that the caller's limits allow, by id. */

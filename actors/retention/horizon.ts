@@ -14,7 +14,7 @@ import { OffsetSet } from "../consumer/offset_set.ts";
 import { BRIDGE, filterOf, unacknowledged, WORK_QUEUE } from "../consumer/records.ts";
 import { inRuns } from "../in_runs.ts";
 import type { Draft } from "../journal/draft.ts";
-import { blockIdsIn, wholeBodies } from "../topic/regenerate.ts";
+import { gapsOf, wholeBodies } from "../topic/regenerate.ts";
 import { release, STEP } from "./blocks.ts";
 import { countBytes, countEnvelope } from "./counters.ts";
 import { isKept } from "./release.ts";
@@ -97,7 +97,8 @@ export async function advance(draft: Draft, bounds: Bounds): Promise<Advance> {
     if (kind !== "block") continue;
     const [{ length: size }] = await wholeBodies(draft, [row]);
     await countBytes(draft, attribution!, { offset, size });
-    await release(draft, attribution!.workspace, blockIdsIn(row, row.body!), offset);
+    const ids = gapsOf({ ...row, body: row.body! }).map(({ id }) => id);
+    await release(draft, attribution!.workspace, ids, offset);
   }
   OffsetSet.forget(draft, end);
   // The last one stays, since the next batch names its hash.

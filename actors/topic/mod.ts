@@ -55,7 +55,7 @@ export class Topic {
       case "sync": {
         const { view, request } = message;
         return message.reply.resolve(
-          await TopicSync.open(view, await this.#current(message), request),
+          await TopicSync.open(view, this.#workspace, await this.#current(message), request),
         );
       }
     }

@@ -1,9 +1,16 @@
 import { Refusal } from "../../protocol/errors.ts";
-import { type CommitRow, commits, records, type TopicRow } from "../../store/tables.ts";
+import {
+  type CommitPlace,
+  commitPlaces,
+  type CommitRow,
+  commits,
+  records,
+  type TopicRow,
+} from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
 import { inRuns } from "../in_runs.ts";
 import { OUTFLOW } from "../memory.ts";
-import { wholeBodies } from "./regenerate.ts";
+import { fillGaps } from "./regenerate.ts";
 import { difference, missingCommits, reachOf, type Span } from "./walk.ts";
 
 const PAGE = { events: 512, bytes: 1024 * 1024 };
@@ -25,16 +32,19 @@ export interface StoredEvent {
 export class TopicSync {
   readonly topic: TopicRow | undefined;
   readonly #view: View;
+  readonly #workspace: string;
   readonly #known: CommitRow[];
   readonly #targets: CommitRow[];
 
   private constructor(
     view: View,
+    workspace: string,
     topic: TopicRow | undefined,
     known: CommitRow[],
     targets: CommitRow[],
   ) {
     this.#view = view;
+    this.#workspace = workspace;
     this.topic = topic;
     this.#known = known;
     this.#targets = targets;
@@ -43,6 +53,7 @@ export class TopicSync {
   /** @throws {Refusal} `missing_parents` if a target is not in the topic. */
   static async open(
     view: View,
+    workspace: string,
     topic: TopicRow | undefined,
     request: TopicSyncReq,
   ): Promise<TopicSync> {
@@ -51,7 +62,13 @@ export class TopicSync {
     const [known, targets] = [await rows.getAll(knownIds), await rows.getAll(targetIds)];
     const missing = targetIds.filter((_, index) => !targets[index]);
     if (missing.length > 0) throw missingCommits(missing, "target only commits that it holds");
-    return new TopicSync(view, topic, known.filter((row) => !!row), targets as CommitRow[]);
+    return new TopicSync(
+      view,
+      workspace,
+      topic,
+      known.filter((row) => !!row),
+      targets as CommitRow[],
+    );
   }
 
   /** The missing events, parents first, a page at a time. */
@@ -60,7 +77,8 @@ export class TopicSync {
     if (!topic) return;
     const rows = this.#view.rows(commits, topic.number);
     // What a later refresh hides is still sent: its replacement is not part of this answer.
-    const isHidden = ({ hidden_offset }: CommitRow) => (hidden_offset ?? Infinity) <= topic.offset;
+    const isHidden = ({ hidden_offset }: CommitPlace) =>
+      (hidden_offset ?? Infinity) <= topic.offset;
 
     const isCommit = (row: CommitRow) => !row.certificate;
     const known = reachOf(this.#known.filter(isCommit), topic.hidden_floor);
@@ -81,6 +99,7 @@ export class TopicSync {
     }
     yield* readSpans(
       this.#view,
+      this.#workspace,
       topic,
       spans,
       (row) => row.certificate ? row.position > after && row.position <= upTo : !isHidden(row),
@@ -95,14 +114,15 @@ function lastCertificate(rows: CommitRow[]): number {
 /** The events in these spans, which are in order and may overlap, that `keep` lets through. */
 export async function* readSpans(
   view: View,
+  workspace: string,
   topic: TopicRow,
   spans: readonly Span[],
-  keep: (row: CommitRow) => boolean,
+  keep: (row: CommitPlace) => boolean,
 ): AsyncGenerator<StoredEvent[]> {
   const end = spans.reduce((most, [, last]) => Math.max(most, last), 0);
   for (let index = 0, next = 1; next <= end;) {
     while (spans[index][1] < next) index++;
-    const page = await view.rows(commits, topic.number).select(
+    const page = await view.rows(commitPlaces, topic.number).select(
       "AND position >= ? AND position <= ? ORDER BY position LIMIT ?",
       [Math.max(next, spans[index][0]), end, PAGE.events],
     );
@@ -110,17 +130,29 @@ export async function* readSpans(
       while (spans[index][1] < row.position) index++;
       return spans[index][0] <= row.position && keep(row);
     });
-    for (const run of inRuns(chosen, PAGE.bytes)) yield await readEvents(view, run);
+    for (const run of inRuns(chosen, PAGE.bytes)) yield await readEvents(view, workspace, run);
     next = (page.at(-1)?.position ?? end) + 1;
   }
 }
 
 /** Regenerates the events of these commits. */
-export async function readEvents(view: View, rows: readonly CommitRow[]): Promise<StoredEvent[]> {
+export async function readEvents(
+  view: View,
+  workspace: string,
+  rows: readonly CommitPlace[],
+): Promise<StoredEvent[]> {
   using _room = await OUTFLOW.roomFor(view.tenant, rows);
   const page = view.fresh();
-  const stored = await page.rows(records).getAll(rows.map((row) => row.offset));
-  const bodies = await wholeBodies(page, stored.map((row, index) => row ?? gone(rows[index])));
+  const stripped = await page.rows(records).bodies(rows.map((row) => row.offset));
+  const bodies = await fillGaps(
+    page,
+    rows.map((row) => ({
+      offset: row.offset,
+      kind: "topic_event",
+      workspace,
+      body: stripped.get(row.offset) ?? gone(row),
+    })),
+  );
   return rows.map((row, index) => ({
     id: row.commit_id,
     offset: row.offset,
@@ -128,6 +160,6 @@ export async function readEvents(view: View, rows: readonly CommitRow[]): Promis
   }));
 }
 
-export function gone({ commit_id }: CommitRow): never {
+export function gone({ commit_id }: CommitPlace): never {
   throw new Refusal("offset_gone", `A refresh has hidden the commit ${commit_id}; sync the topic.`);
 }

@@ -1,5 +1,5 @@
 // These bytes are hashed for ever: docs/formats.md defines them, and they never change.
-import { decodeWith, encodeWith, type Reader, Writer } from "../bare.ts";
+import { decodeWith, encodeEach, encodeWith, type Reader, type Writer } from "../bare.ts";
 import { isIdentifier } from "../envelope/identifier.ts";
 import { isKeyId } from "../keys/key_id.ts";
 import { LIMITS } from "../limits.ts";
@@ -63,10 +63,11 @@ export function encodeRecord(record: LogRecord): Uint8Array {
 
 /** The bytes of many records, as views of one buffer. */
 export function encodeRecords(records: readonly LogRecord[]): Uint8Array[] {
-  const writer = new Writer();
-  const ends = records.map((record) => writeRecord(writer, record).length);
-  const bytes = writer.take();
-  return ends.map((end, index) => bytes.subarray(ends[index - 1] ?? 0, end));
+  const size = records.reduce(
+    (sum, { attribution, body }) => sum + body.length + (attribution ? 256 : 8),
+    0,
+  );
+  return encodeEach(records, size, writeRecord);
 }
 
 /** @throws {Refusal} `bad_request` for malformed bytes, and for an unknown version or kind. */

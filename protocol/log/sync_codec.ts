@@ -35,6 +35,7 @@ export function syncMessageFromJson(value: unknown): SyncMessage {
 export function encodeSyncMessage(message: SyncMessage): Uint8Array<ArrayBuffer> {
   return encodeWith((writer) =>
     writer
+      .reserve(message.events.reduce((sum, { length }) => sum + length + 4, 0))
       .string(message.batch_id)
       .string(message.source_node_id)
       .u64(BigInt(message.sequence_start))

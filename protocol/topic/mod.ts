@@ -44,4 +44,4 @@ export { type BlockSource, openObject, type SealedObject, sealObject } from "./o
 export { openCommit, verifyEvent } from "./open.ts";
 export { parseRefresh, type TopicRefresh } from "./refresh.ts";
 export { type CommitDraft, Sealer, type TopicKeys } from "./seal.ts";
-export { regenerate, strippedBlockIds } from "./stripped.ts";
+export { gapsIn, regenerate } from "./stripped.ts";

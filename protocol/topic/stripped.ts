@@ -1,6 +1,6 @@
 // A stripped event is the event with each block's content replaced by its 32-byte id. The header
 // key stays with the event, because two events may hold one block under different keys.
-import { encodeWith, Reader } from "../bare.ts";
+import { encodeWith, Reader, type Writer } from "../bare.ts";
 import type { Block } from "./block.ts";
 import { EVENT_PREFIX_BYTES } from "./event.ts";
 import { idText } from "./id.ts";
@@ -18,22 +18,39 @@ export function strip(event: Uint8Array, blocks: Block[], ids: Uint8Array[]): Ui
   });
 }
 
-/** Calls `visit` with the id of each block and its place in `stripped`. */
-function forEachBlock(stripped: Uint8Array, visit: (id: string, at: number) => void): void {
+/** Where a block was taken out of an event. */
+export interface Gap {
+  id: string;
+  /** Where the id lies in the stripped event. */
+  at: number;
+}
+
+/** The gaps of a stripped event, in order. */
+export function gapsIn(stripped: Uint8Array): Gap[] {
+  const gaps: Gap[] = [];
   const reader = new Reader(stripped);
   reader.skip(EVENT_PREFIX_BYTES);
   for (let left = reader.uint(); left > 0; left--) {
     reader.tag(0, "version 0 of a block");
     if (reader.bool()) reader.skip(33);
-    visit(idText(reader.fixed(32)), reader.offset - 32);
+    gaps.push({ at: reader.offset, id: idText(reader.fixed(32)) });
   }
+  return gaps;
 }
 
-/** The ids of a stripped event's blocks, in order. */
-export function strippedBlockIds(stripped: Uint8Array): string[] {
-  const ids: string[] = [];
-  forEachBlock(stripped, (id) => ids.push(id));
-  return ids;
+/** Writes a stripped event with each of its gaps filled. */
+export function writeWhole(
+  writer: Writer,
+  stripped: Uint8Array,
+  gaps: readonly Gap[],
+  contentOf: (id: string) => Uint8Array,
+): Writer {
+  let copied = 0;
+  for (const { id, at } of gaps) {
+    writer.fixed(stripped.subarray(copied, at)).fixed(contentOf(id));
+    copied = at + 32;
+  }
+  return writer.fixed(stripped.subarray(copied));
 }
 
 /** The very bytes that were stripped, given each block's encoded content. */
@@ -41,12 +58,5 @@ export function regenerate(
   stripped: Uint8Array,
   contentOf: (id: string) => Uint8Array,
 ): Uint8Array<ArrayBuffer> {
-  return encodeWith((writer) => {
-    let copied = 0;
-    forEachBlock(stripped, (id, at) => {
-      writer.fixed(stripped.subarray(copied, at)).fixed(contentOf(id));
-      copied = at + 32;
-    });
-    writer.fixed(stripped.subarray(copied));
-  });
+  return encodeWith((writer) => writeWhole(writer, stripped, gapsIn(stripped), contentOf));
 }

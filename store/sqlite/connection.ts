@@ -1,6 +1,6 @@
 import { DatabaseSync, type StatementSync } from "node:sqlite";
 import { LRUCache } from "lru-cache";
-import type { Statement } from "../database.ts";
+import type { Id, Statement } from "../database.ts";
 
 /** Deno has this method of Node's, but its types lack it. */
 interface Arrays {
@@ -32,6 +32,21 @@ export class Connection {
       for (let index = 0; index < columns.length; index++) row[columns[index]] = values[index];
       return row as Row;
     });
+  }
+
+  /** Making a buffer costs more than reading a short row, so these bodies come in one. */
+  bodies({ sql, params }: Statement): [Id, Uint8Array][] {
+    const [{ ids, sizes, bytes }] = this.all<{ ids: string; sizes: string; bytes: Uint8Array }>({
+      sql: `SELECT json_group_array(id) AS ids, json_group_array(octet_length(body)) AS sizes,
+        CAST(group_concat(body, '') AS BLOB) AS bytes FROM (${sql}) WHERE body IS NOT NULL`,
+      params,
+    });
+    const lengths: number[] = JSON.parse(sizes);
+    let at = 0;
+    return JSON.parse(ids).map((id: Id, index: number) => [
+      id,
+      bytes.subarray(at, at += lengths[index]),
+    ]);
   }
 
   run({ sql, params }: Statement): void {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../../protocol/errors.ts";
-import type { Database, Reader, Statement, Value } from "../database.ts";
+import type { Database, Id, Reader, Statement, Value } from "../database.ts";
 import { type Dialect, MIGRATIONS, pendingMigrations } from "../migrations.ts";
 import { Connection } from "./connection.ts";
 import { GroupCommit } from "./group_commit.ts";
@@ -78,14 +78,22 @@ class Sqlite implements Database {
     this.#resources = resources;
   }
 
-  async all<Row>(sql: string, params: Value[]): Promise<Row[]> {
+  all<Row>(sql: string, params: Value[]): Promise<Row[]> {
+    return this.#read(() => this.#connection.all<Row>({ sql, params }));
+  }
+
+  bodies(sql: string, params: Value[]): Promise<[Id, Uint8Array][]> {
+    return this.#read(() => this.#connection.bodies({ sql, params }));
+  }
+
+  async #read<T>(query: () => T): Promise<T> {
     if (this.#readingMs > TURN_MS) {
       this.#readingMs = 0;
       await setImmediate();
     }
     const start = performance.now();
     try {
-      return this.#connection.all<Row>({ sql, params });
+      return query();
     } catch (cause) {
       throw unavailable("read", cause as Error);
     } finally {

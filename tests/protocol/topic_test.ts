@@ -12,6 +12,7 @@ import {
   encodeBlockContent,
   encodeEvent,
   EventCipher,
+  gapsIn,
   idText,
   inspectBlock,
   inspectEvent,
@@ -25,7 +26,6 @@ import {
   sourceOf,
   splitBlocks,
   splitEvents,
-  strippedBlockIds,
   verifyEvent,
 } from "../../protocol/topic/mod.ts";
 import { sourceOfContents } from "../../protocol/topic/object.ts";
@@ -75,7 +75,7 @@ Deno.test("a stripped event regenerates to the very same bytes", async () => {
   const events = [sample, await seal([], random(20_000)), await sealer.certificate(ref())];
   for (const bytes of splitEvents(joined(events))) {
     const { stripped, blocks } = inspectEvent(bytes);
-    assert.deepEqual(strippedBlockIds(stripped), blocks.map(({ id }) => id));
+    assert.deepEqual(gapsIn(stripped).map(({ id }) => id), blocks.map(({ id }) => id));
     assert.deepEqual(regenerate(stripped, sourceOf(blocks)), events.shift());
   }
   assert.equal(events.length, 0);
