@@ -49,8 +49,10 @@ export class Connection {
     ]);
   }
 
-  run({ sql, params }: Statement): void {
-    this.#prepared.memo(sql).statement.run(...params);
+  commit(statements: readonly Statement[]): void {
+    this.atomically(() => {
+      for (const { sql, params } of statements) this.#prepared.memo(sql).statement.run(...params);
+    });
   }
 
   /** Commits all that `work` does, or nothing. */

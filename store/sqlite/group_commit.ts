@@ -1,5 +1,7 @@
+import { setImmediate } from "node:timers/promises";
 import type { Statement } from "../database.ts";
 import { Thread } from "../thread.ts";
+import type { Connection } from "./connection.ts";
 import type { WriterJob } from "./writer.ts";
 
 interface Commit {
@@ -10,18 +12,31 @@ interface Commit {
 /** A commit with more statements than this goes alone, so that no small one waits for its fsync. */
 const SMALL_STATEMENTS = 12;
 
+/**
+ * On a quick disk, sending a commit of a row or two to the writer takes as long as making it. So
+ * when nothing else waits it is made on the spot, once `after` in a row have each been this quick.
+ * Every so often the writer takes one all the same, since only it copies the WAL home.
+ */
+const LONE = { values: 64, bytes: 16 * 1024, quickMs: 1, after: 8, writerEvery: 256 };
+
 /** Feeds the writer. Small commits that wait together, of any tenants, share one fsync. */
 export class GroupCommit {
   readonly #path: string;
+  readonly #here: Connection;
   readonly #thread = new Thread<WriterJob, void>(() =>
     new Worker(new URL("./writer.ts", import.meta.url), { type: "module" })
   );
   readonly #small: Commit[] = [];
   readonly #large: Commit[] = [];
   #running?: Promise<void>;
+  /** How many commits in a row have been quick. */
+  #quick = 0;
 
-  constructor(path: string) {
+  /** @param here This thread's own connection to the file. */
+  constructor(path: string, here: Connection) {
     this.#path = path;
+    this.#here = here;
+    here.database.exec("PRAGMA wal_autocheckpoint = 0");
   }
 
   commit(statements: Statement[]): Promise<void> {
@@ -38,22 +53,37 @@ export class GroupCommit {
 
   async #run(): Promise<void> {
     while (this.#small.length + this.#large.length > 0) {
-      if (this.#small.length > 0) await this.#write(this.#small.splice(0));
-      if (this.#large.length > 0) await this.#write(this.#large.splice(0, 1));
+      // Under load, others come within one round of the event loop.
+      if (this.#isLone()) await setImmediate();
+      const lone = this.#isLone();
+      if (this.#small.length > 0) await this.#write(this.#small.splice(0), lone);
+      if (this.#large.length > 0) await this.#write(this.#large.splice(0, 1), false);
     }
     this.#running = undefined;
   }
 
+  #isLone(): boolean {
+    if (this.#quick < LONE.after || this.#quick % LONE.writerEvery === LONE.after) return false;
+    if (this.#small.length !== 1 || this.#large.length > 0) return false;
+    let [values, bytes] = [0, 0];
+    for (const { params } of this.#small[0].statements) {
+      if ((values += params.length) > LONE.values) return false;
+      for (const value of params) if (value && typeof value !== "number") bytes += value.length;
+    }
+    return bytes <= LONE.bytes;
+  }
+
   /** A failure is the disk's or the thread's, and so it is the whole group's. */
-  async #write(group: Commit[]): Promise<void> {
+  async #write(group: Commit[], here: boolean): Promise<void> {
+    const statements = group.flatMap((one) => one.statements);
+    const start = performance.now();
     try {
-      await this.#thread.run({
-        path: this.#path,
-        statements: group.flatMap((one) => one.statements),
-      });
+      if (here) this.#here.commit(statements);
+      else await this.#thread.run({ path: this.#path, statements });
       for (const { done } of group) done.resolve();
     } catch (error) {
       for (const { done } of group) done.reject(error);
     }
+    this.#quick = performance.now() - start < LONE.quickMs ? this.#quick + 1 : 0;
   }
 }

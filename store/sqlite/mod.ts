@@ -73,7 +73,7 @@ class Sqlite implements Database {
   #readingMs = 0;
 
   constructor(path: string, connection: Connection, resources: DisposableStack) {
-    this.#writer = new GroupCommit(path);
+    this.#writer = new GroupCommit(path, connection);
     this.#connection = connection;
     this.#resources = resources;
   }

@@ -14,10 +14,7 @@ let connection: Connection | undefined;
 
 answer(({ path, statements }: WriterJob) => {
   if (!statements) return { value: connection?.database.close() };
-  const open = connection ??= connect(path);
-  open.atomically(() => {
-    for (const statement of statements) open.run(statement);
-  });
+  (connection ??= connect(path)).commit(statements);
   // These are this thread's own copies, and it makes too little other garbage to collect them soon.
   for (const { params } of statements) {
     for (const value of params) if (value instanceof Uint8Array) release(value.buffer);
