@@ -23,15 +23,27 @@ export class Rows<Row> {
     this.#scope = scope;
   }
 
+  /** Whether {@linkcode load} has anything to fetch. */
+  get wanting(): boolean {
+    return this.#wanted.size > 0;
+  }
+
   /** Notes a row that will soon be needed, so that one query can fetch many. */
   want(id: Id): void {
     if (!this.#known.has(id)) this.#wanted.add(id);
   }
 
+  /** A row that was wanted and loaded, or changed here. It spares a hot loop its promises. */
+  loaded(id: Id): Row | undefined {
+    const row = this.#known.get(id);
+    if (row || this.#known.has(id)) return row;
+    throw new Error(`The row ${id} of ${this.#table.name} was not loaded.`);
+  }
+
   async get(id: Id): Promise<Row | undefined> {
     if (!this.#known.has(id)) {
       this.#wanted.add(id);
-      await this.#fetchWanted();
+      await this.load();
     }
     return this.#known.get(id);
   }
@@ -39,7 +51,7 @@ export class Rows<Row> {
   /** The rows with these ids, in the same order. */
   async getAll(ids: readonly Id[]): Promise<(Row | undefined)[]> {
     for (const id of ids) this.want(id);
-    if (this.#wanted.size > 0) await this.#fetchWanted();
+    if (this.#wanted.size > 0) await this.load();
     return ids.map((id) => this.#known.get(id));
   }
 
@@ -133,17 +145,19 @@ export class Rows<Row> {
   }
 
   /** The rows to write, each with its scope. */
-  *written(): Generator<[Value[], Row]> {
+  written(): [Value[], Row][] {
+    const written: [Value[], Row][] = [];
     for (const id of this.#changed) {
       const row = this.#known.get(id);
-      if (row) yield [this.#scope, row];
+      if (row) written.push([this.#scope, row]);
     }
+    return written;
   }
 
   /** The statements that remove the deleted rows. */
   *deletions(): Generator<Statement> {
     const { name, inScope, id } = this.#table;
-    const deleted = this.#changed.values().filter((id) => !this.#known.get(id)).toArray();
+    const deleted = [...this.#changed].filter((id) => !this.#known.get(id));
     for (const { sql, params } of among(id, deleted)) {
       yield {
         sql: `DELETE FROM ${name} WHERE ${inScope} ${sql}`,
@@ -152,7 +166,8 @@ export class Rows<Row> {
     }
   }
 
-  async #fetchWanted(): Promise<void> {
+  /** Fetches the rows that are wanted. */
+  async load(): Promise<void> {
     const ids = [...this.#wanted].filter((id) => !this.#known.has(id));
     this.#wanted.clear();
     const pieces = await Promise.all(

@@ -6,7 +6,7 @@ import type { Table } from "./table.ts";
 export class View {
   readonly reader: Reader;
   readonly tenant: string;
-  readonly #tables = new Map<unknown, Map<Id | undefined, unknown>>();
+  readonly #tables = new Map<unknown, Map<Id | undefined, Rows<unknown>>>();
 
   constructor(reader: Reader, tenant: string) {
     this.reader = reader;
@@ -15,12 +15,14 @@ export class View {
 
   /** A table's rows, within its scope if it has one. */
   rows<Row>(table: Table<Row>, scope?: Id): Rows<Row> {
-    const scopes = this.#tables.getOrInsertComputed(table, () => new Map());
-    return scopes.getOrInsertComputed(
-      scope,
-      () =>
-        new Rows(this.reader, table, scope === undefined ? [this.tenant] : [this.tenant, scope]),
-    ) as Rows<Row>;
+    return this.#tables.get(table)?.get(scope) as Rows<Row> ?? this.#open(table, scope);
+  }
+
+  /** Fetches the rows that are wanted, of every table. */
+  async load(): Promise<void> {
+    for (const scopes of this.#tables.values()) {
+      for (const rows of scopes.values()) if (rows.wanting) await rows.load();
+    }
   }
 
   /** The same tenant with nothing read yet: for long jobs, which must not keep all that they read. */
@@ -32,7 +34,14 @@ export class View {
   *changes(): Generator<Statement> {
     for (const [table, scopes] of this.#tables as Map<Table<unknown>, Map<Id, Rows<unknown>>>) {
       for (const rows of scopes.values()) yield* rows.deletions();
-      yield* table.write(scopes.values().flatMap((rows) => rows.written()).toArray());
+      yield* table.write([...scopes.values()].flatMap((rows) => rows.written()));
     }
+  }
+
+  #open<Row>(table: Table<Row>, scope?: Id): Rows<Row> {
+    const { reader, tenant } = this;
+    const rows = new Rows(reader, table, scope === undefined ? [tenant] : [tenant, scope]);
+    this.#tables.getOrInsert(table, new Map()).set(scope, rows as Rows<unknown>);
+    return rows;
   }
 }

@@ -87,11 +87,21 @@ export function requireUnrevoked(row: { revoked_offset: number | null } | undefi
  *
  * @throws {Refusal} `quota_exceeded`, having counted nothing.
  */
-export async function charge(view: View, { path }: Holder, bytes: number): Promise<void> {
+export async function charge(view: View, holder: Holder, bytes: number): Promise<void> {
+  wantUsage(view, holder);
+  await view.rows(usage).load();
+  chargeLoaded(view, holder, bytes);
+}
+
+export function wantUsage(view: View, { path }: Holder): void {
+  for (const { grantId } of path) view.rows(usage).want(grantId);
+}
+
+/** As {@linkcode charge}, once the rows that {@linkcode wantUsage} names are loaded. */
+export function chargeLoaded(view: View, { path }: Holder, bytes: number): void {
   const rows = view.rows(usage);
-  const used = await rows.getAll(path.map(({ grantId }) => grantId));
-  const totals = path.map(({ grantId, maxBytes }, index) => {
-    const total = (used[index]?.bytes ?? 0) + bytes;
+  const totals = path.map(({ grantId, maxBytes }) => {
+    const total = (rows.loaded(grantId)?.bytes ?? 0) + bytes;
     if (total <= maxBytes) return { grant_id: grantId, bytes: total };
     throw new Refusal(
       "quota_exceeded",

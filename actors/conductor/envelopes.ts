@@ -1,4 +1,4 @@
-/** The conductor's verdict on an envelope. */
+/** The conductor's verdict on envelopes. All that it rests on is loaded first, for many at once. */
 import type { EventSpec } from "../../protocol/envelope/catalog.ts";
 import type { Registry } from "../../protocol/envelope/registry.ts";
 import { formatTime } from "../../protocol/envelope/time.ts";
@@ -13,35 +13,69 @@ import {
   messages,
   signers,
 } from "../../store/tables.ts";
-import type { Draft, Receipt } from "../journal/draft.ts";
+import { asVerdict, type Draft, type Receipt } from "../journal/draft.ts";
 import { placeOfSubject } from "../reader/filter.ts";
 import { tooOld } from "../retention/release.ts";
 import type { Entry, EnvelopeFacts } from "../verifier/entry.ts";
 import { sequenceGap } from "./audit_notes.ts";
-import { charge } from "./directory.ts";
-import type { Signer } from "./mod.ts";
+import { chargeLoaded, type Holder, wantUsage } from "./directory.ts";
 
 /** The offset in the receipt of a `core` envelope, which takes no place in the log. */
 export const UNSTORED = 0;
 
 const decoder = new TextDecoder();
 
-export async function admitEnvelope(
+/**
+ * Judges each envelope in turn, and adds those that pass to the draft.
+ *
+ * @param holders Each one's signer, or why it has no say.
+ */
+export async function admitEnvelopes(
+  draft: Draft,
+  entries: readonly Entry<"envelope">[],
+  holders: readonly (Holder | Refusal)[],
+  registry: Registry,
+): Promise<(Receipt | Refusal)[]> {
+  for (const holder of new Set(holders)) if (!(holder instanceof Refusal)) wantUsage(draft, holder);
+  for (const { value } of entries) wantRows(draft, value);
+  await draft.load();
+  for (const { value, body } of entries) {
+    const rows = draft.rows(envelopes, value.workspace);
+    const earlier = rows.loaded(value.eventId);
+    if (earlier?.size === body.length) earlier.body ??= await rows.bodyOf(earlier);
+  }
+  return entries.map((entry, index) => {
+    try {
+      return admit(draft, entry, holders[index], registry);
+    } catch (error) {
+      return asVerdict(error);
+    }
+  });
+}
+
+/** Names the rows by which an envelope is judged. */
+export function wantRows(draft: Draft, facts: EnvelopeFacts): void {
+  const { workspace, conductor, interaction } = facts;
+  draft.rows(envelopes, workspace).want(facts.eventId);
+  draft.rows(signers).want(facts.keyId);
+  if (conductor !== undefined) draft.rows(conductors, workspace).want(conductor);
+  if (interaction) draft.rows(interactions, workspace).want(interaction.key);
+}
+
+function admit(
   draft: Draft,
   entry: Entry<"envelope">,
+  holder: Holder | Refusal,
   registry: Registry,
-  signer: Signer,
-): Promise<Receipt> {
+): Receipt {
   const facts = entry.value;
-  const stored = draft.rows(envelopes, facts.workspace);
-  const earlier = await stored.get(facts.eventId);
-  if (
-    earlier?.size === entry.body.length && sameContent(await stored.bodyOf(earlier), entry.body)
-  ) {
+  const earlier = draft.rows(envelopes, facts.workspace).loaded(facts.eventId);
+  // A repeat is answered whatever became of its key.
+  if (earlier?.size === entry.body.length && sameContent(earlier.body!, entry.body)) {
     return { offset: earlier.offset, duplicate: true };
   }
 
-  const holder = await signer();
+  if (holder instanceof Refusal) throw holder;
   const spec = registry.event(facts.type);
   requireMaySign(holder.authority, spec, facts.trustDomain, facts);
   if (earlier) {
@@ -49,10 +83,10 @@ export async function admitEnvelope(
   }
   requireTimely(facts, draft.now);
   if (draft.head.released > 0 && facts.occurredAt < draft.head.released_before) throw tooOld();
-  const newEpoch = facts.conductor !== undefined && await isNewEpoch(draft, facts);
+  const newEpoch = facts.conductor !== undefined && isNewEpoch(draft, facts);
   if (spec.durability === "core") return { offset: UNSTORED, duplicate: false };
-  const interaction = facts.interaction && await nextInteraction(draft, facts);
-  await charge(draft, holder, entry.body.length);
+  const interaction = facts.interaction && nextInteraction(draft, facts);
+  chargeLoaded(draft, holder, entry.body.length);
 
   const receipt = draft.append(entry);
   storeEnvelope(draft, entry, spec);
@@ -61,7 +95,7 @@ export async function admitEnvelope(
     const row = { conductor_id: facts.conductor!, epoch: facts.conductorEpoch! };
     draft.rows(conductors, facts.workspace).put(row);
   }
-  await countSequence(draft, facts);
+  countSequence(draft, facts);
   return receipt;
 }
 
@@ -84,8 +118,8 @@ function requireTimely({ occurredAt, expiresAt = Infinity }: EnvelopeFacts, now:
   }
 }
 
-async function isNewEpoch(draft: Draft, facts: EnvelopeFacts): Promise<boolean> {
-  const highest = (await draft.rows(conductors, facts.workspace).get(facts.conductor!))?.epoch ??
+function isNewEpoch(draft: Draft, facts: EnvelopeFacts): boolean {
+  const highest = draft.rows(conductors, facts.workspace).loaded(facts.conductor!)?.epoch ??
     -1;
   if (facts.conductorEpoch! >= highest) return facts.conductorEpoch! > highest;
   throw new Refusal(
@@ -95,13 +129,10 @@ async function isNewEpoch(draft: Draft, facts: EnvelopeFacts): Promise<boolean> 
 }
 
 /** The interaction's row after this envelope, if that changes it. The first of each step stands. */
-async function nextInteraction(
-  draft: Draft,
-  facts: EnvelopeFacts,
-): Promise<InteractionRow | undefined> {
+function nextInteraction(draft: Draft, facts: EnvelopeFacts): InteractionRow | undefined {
   const { key, step } = facts.interaction!;
   const offset = draft.head.offset + 1;
-  const asked = await draft.rows(interactions, facts.workspace).get(key);
+  const asked = draft.rows(interactions, facts.workspace).loaded(key);
   if (step === "requested") {
     const expires_at = facts.expiresAt ?? null;
     return asked ? undefined : { interaction: key, offset, expires_at, resolved_offset: null };
@@ -147,9 +178,9 @@ function storeEnvelope(
   draft.touchPlace(place);
 }
 
-async function countSequence(draft: Draft, facts: EnvelopeFacts): Promise<void> {
+function countSequence(draft: Draft, facts: EnvelopeFacts): void {
   const { keyId, sequence } = facts;
-  const highest = (await draft.rows(signers).get(keyId))?.sequence;
+  const highest = draft.rows(signers).loaded(keyId)?.sequence;
   if (highest !== undefined && sequence <= highest) return;
   if (highest !== undefined && sequence > highest + 1) {
     draft.notes.push(sequenceGap(facts, highest));

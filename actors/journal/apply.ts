@@ -6,26 +6,43 @@ import {
   requireCapability,
   requireWithin,
 } from "../../protocol/keys/authority.ts";
-import {
-  blocks,
-  commits,
-  envelopes,
-  messages,
-  nonces,
-  signers,
-  topics,
-} from "../../store/tables.ts";
+import { blocks, commits, messages, nonces, topics } from "../../store/tables.ts";
 import type { Broker } from "../broker.ts";
 import type { Holder } from "../conductor/directory.ts";
+import { wantRows } from "../conductor/envelopes.ts";
 import { applyConsumerRecord } from "../consumer/records.ts";
 import { applyHorizon } from "../retention/release.ts";
 import { applyBlocks } from "../topic/blocks.ts";
 import { topicName } from "../topic/mod.ts";
 import type { Entry } from "../verifier/entry.ts";
-import type { Draft, Receipt } from "./draft.ts";
+import { asVerdict, type Draft, type Receipt } from "./draft.ts";
 
 /** What stands or falls as one: a record, or one request's blocks, or its events for one topic. */
 export type Write = Entry[];
+
+/** A receipt for each record of a write, or the reason that none was taken. */
+export type Verdict = Receipt[] | Refusal;
+
+/** After judging this many writes in a row, the journal lets other requests have the thread. */
+export const TURN = 256;
+
+/** Judges each write in turn. Envelopes that lie together go to the conductor together. */
+export async function applyEach(broker: Broker, draft: Draft, writes: Write[]): Promise<Verdict[]> {
+  const verdicts: Verdict[] = [];
+  while (verdicts.length < writes.length) {
+    const entries: Entry<"envelope">[] = [];
+    for (let next; (next = writes[verdicts.length + entries.length]?.[0])?.kind === "envelope";) {
+      entries.push(next);
+    }
+    if (entries.length === 0) {
+      verdicts.push(await apply(broker, draft, writes[verdicts.length]).catch(asVerdict));
+      continue;
+    }
+    const judged = await broker.conductors.ask(draft.tenant, { type: "envelopes", draft, entries });
+    for (const one of judged) verdicts.push(one instanceof Refusal ? one : [one]);
+  }
+  return verdicts;
+}
 
 /**
  * Judges a write as of the draft's end, and adds it to the draft.
@@ -36,6 +53,11 @@ export async function apply(broker: Broker, draft: Draft, write: Write): Promise
   const [entry] = write;
   const { tenant } = draft;
   switch (entry.kind) {
+    case "envelope": {
+      const [verdict] = await applyEach(broker, draft, [write]);
+      if (verdict instanceof Refusal) throw verdict;
+      return verdict;
+    }
     case "topic_event": {
       const holder = await authorise(broker, draft, entry, "topic.write");
       requireWithin(holder.authority, "topics", entry.value.topic);
@@ -74,8 +96,7 @@ export async function prefetch(draft: Draft, entries: readonly Entry[]): Promise
   for (const entry of entries) {
     const workspace = entry.attribution?.workspace;
     if (entry.kind === "envelope") {
-      draft.rows(envelopes, entry.value.workspace).want(entry.value.eventId);
-      draft.rows(signers).want(entry.value.keyId);
+      wantRows(draft, entry.value);
     } else if (entry.kind === "block") {
       draft.rows(blocks, workspace).want(entry.value.id);
     } else if (entry.kind === "acknowledgement") {

@@ -1,6 +1,7 @@
 import { Buffer } from "node:buffer";
 import { createHash } from "node:crypto";
 import { Writer } from "../../protocol/bare.ts";
+import { Refusal } from "../../protocol/errors.ts";
 import { type LogRecord, writeRecord } from "../../protocol/log/record.ts";
 import { batchIdOf, hashEvents, type HashOptions } from "../../protocol/log/sync_message.ts";
 import type { Reader, Statement } from "../../store/database.ts";
@@ -18,6 +19,12 @@ export const NATIVE_HASH: HashOptions = { sha256: () => createHash("sha256") };
 export interface Receipt {
   offset: number;
   duplicate: boolean;
+}
+
+/** A refusal is a verdict, unless a retry can cure it. That, or any other error, is thrown again. */
+export function asVerdict(error: unknown): Refusal {
+  if (error instanceof Refusal && !error.retryable) return error;
+  throw error;
 }
 
 /**

@@ -8,9 +8,8 @@ import type { Broker } from "../broker.ts";
 import { refused } from "../conductor/audit_notes.ts";
 import { UNSTORED } from "../conductor/envelopes.ts";
 import { type Entry, isRejection, type Rejection, type Suspect } from "../verifier/entry.ts";
-import type { Write } from "./apply.ts";
+import type { Verdict, Write } from "./apply.ts";
 import type { Receipt } from "./draft.ts";
-import type { Verdict } from "./mod.ts";
 
 /** The receipt for an envelope. One of a `core` type has no place in the log. */
 export type EnvelopeReceipt = { event_id: string } & Partial<Receipt>;

@@ -1,14 +1,13 @@
 /** The journal: one for each tenant. It puts writes in order, and commits them a batch at a time. */
 import { setImmediate } from "node:timers/promises";
-import { Refusal } from "../../protocol/errors.ts";
 import { base64url } from "../../protocol/keys/key_id.ts";
 import { unsignedRecord } from "../../protocol/log/bodies.ts";
 import { readHead } from "../../store/head.ts";
 import type { Broker } from "../broker.ts";
 import type { Reply } from "../core/actor.ts";
-import { apply, prefetch, type Write } from "./apply.ts";
+import { apply, applyEach, prefetch, TURN, type Verdict, type Write } from "./apply.ts";
 import { CarryOver } from "./carry_over.ts";
-import { Draft, type Receipt } from "./draft.ts";
+import { Draft } from "./draft.ts";
 import { type CheckedBatch, replay } from "./replay.ts";
 
 export type JournalMessage =
@@ -19,13 +18,7 @@ export type JournalMessage =
   /** Takes over batches that another node wrote. */
   | { type: "replay"; batches: CheckedBatch[]; reply: Reply<void> };
 
-/** A receipt for each record of a write, or the reason that none was taken. */
-export type Verdict = Receipt[] | Refusal;
-
 type Own = Exclude<JournalMessage, { type: "replay" }>;
-
-/** After judging this many writes in a row, the journal lets other requests have the thread. */
-const TURN = 256;
 
 export class Journal {
   readonly #broker: Broker;
@@ -72,16 +65,12 @@ export class Journal {
   /** Adds verdicts until every write has one, or returns false when the batch must close first. */
   async #judge(draft: Draft, writes: Write[], verdicts: Verdict[], most: number): Promise<boolean> {
     await this.#introduce(draft);
-    for (const write of writes.slice(verdicts.length)) {
-      const full = draft.openBytes + sizeOf(write) > most;
-      if (draft.openBytes > 0 && (full || write.some(opensBatch))) return false;
-      try {
-        verdicts.push(await apply(this.#broker, draft, write));
-      } catch (error) {
-        if (!(error instanceof Refusal) || error.retryable) throw error;
-        verdicts.push(error);
-      }
-      if (verdicts.length % TURN === 0) await setImmediate();
+    while (verdicts.length < writes.length) {
+      const next = writes.slice(verdicts.length, verdicts.length + TURN);
+      const run = thatFit(next, draft.openBytes, most);
+      if (run.length === 0) return false;
+      verdicts.push(...await applyEach(this.#broker, draft, run));
+      if (run.length === TURN) await setImmediate();
     }
     await this.#introduce(draft);
     return true;
@@ -131,6 +120,16 @@ export class Journal {
 /** A refresh walks its topic in the store, so no event of that topic may be pending before it. */
 function opensBatch({ kind }: Write[number]): boolean {
   return kind === "topic_refresh";
+}
+
+/** The first of these writes, as far as they can join a batch that has so many bytes. */
+function thatFit(writes: Write[], bytes: number, most: number): Write[] {
+  for (const [index, write] of writes.entries()) {
+    const alone = bytes === 0;
+    bytes += sizeOf(write);
+    if (!alone && (bytes > most || write.some(opensBatch))) return writes.slice(0, index);
+  }
+  return writes;
 }
 
 function sizeOf(write: Write): number {

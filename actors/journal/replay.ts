@@ -6,11 +6,8 @@ import type { Broker } from "../broker.ts";
 import { admitGivenRoot } from "../conductor/enrolment.ts";
 import { applyAfterRemoval, prepareForRemoval } from "../retention/forgotten.ts";
 import type { Entry } from "../verifier/entry.ts";
-import { apply, prefetch } from "./apply.ts";
+import { apply, applyEach, prefetch, TURN } from "./apply.ts";
 import type { Draft } from "./draft.ts";
-
-/** After this many records the thread is given up, to serve reads and keep the verifiers fed. */
-const TURN = 128;
 
 /** A batch that another node wrote, with its records as the verifiers returned them. */
 export interface CheckedBatch {
@@ -63,14 +60,27 @@ export async function replay(broker: Broker, draft: Draft, checked: CheckedBatch
   draft.now = batch.created_at_ms;
   prepareForRemoval(draft);
   await prefetch(draft, entries);
-  for (const entry of entries) {
-    await replayRecord(broker, draft, entry);
-    if (head.offset % TURN === 0) await setImmediate();
+  for (let at = 0; at < entries.length; at += TURN) {
+    await replayRecords(broker, draft, entries.slice(at, at + TURN));
+    if (Math.floor(head.offset / TURN) > Math.floor((first + at - 1) / TURN)) await setImmediate();
   }
   if (rejection) throw faultAt(head.offset + 1, explained(rejection, head.offset === 0));
   draft.seal(batch.source_node_id, batch.batch_id);
   if (head.hash !== batch.events_hash) {
     throw faultAt(first, "events_hash does not match the batch's records in canonical form.");
+  }
+}
+
+async function replayRecords(broker: Broker, draft: Draft, entries: Entry[]): Promise<void> {
+  const first = draft.head.offset + 1;
+  if (first === 1 || draft.head.released > 0 || entries.some(({ kind }) => kind !== "envelope")) {
+    for (const entry of entries) await replayRecord(broker, draft, entry);
+    return;
+  }
+  const verdicts = await applyEach(broker, draft, entries.map((entry) => [entry]));
+  for (const [index, verdict] of verdicts.entries()) {
+    if (verdict instanceof Refusal) throw faultAt(first + index, verdict);
+    if (verdict[0].offset !== first + index) throw notStored(first + index);
   }
 }
 
@@ -89,7 +99,11 @@ export async function replayRecord(broker: Broker, draft: Draft, entry: Entry): 
   } catch (error) {
     throw error instanceof Refusal && !error.retryable ? faultAt(offset, error) : error;
   }
-  if (head.offset !== offset) throw faultAt(offset, "The record is a repeat, or is never stored.");
+  if (head.offset !== offset) throw notStored(offset);
+}
+
+function notStored(offset: number): Refusal {
+  return faultAt(offset, "The record is a repeat, or is never stored.");
 }
 
 /** A batch below the horizon has nothing left to be compared with. */

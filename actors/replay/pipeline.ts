@@ -36,7 +36,9 @@ export async function replayLog(
       const checked = handled(checkRun(checker, run, head.offset));
       commits.push(handled(
         Promise.resolve(commits.at(-1)).then(async () => {
-          await commit(broker, tenant, await checked);
+          const batches = await checked;
+          await commit(broker, tenant, batches);
+          broker.verifiers.release(batches.flatMap(({ entries }) => entries));
           checker.stored();
           onStored?.(run.at(-1)!.sequence_end);
         }),
