@@ -23,7 +23,8 @@ import { Watermark } from "./journal/watermark.ts";
 import type { Logger } from "./logger.ts";
 import { NodeKey } from "./node_key.ts";
 import { joinPeers } from "./peers/mod.ts";
-import { recentPages } from "./reader/page.ts";
+import { type Page, recentPages } from "./reader/page.ts";
+import { ReadAhead } from "./reader/read_ahead.ts";
 import { Registries } from "./registries.ts";
 import { Retention } from "./retention/mod.ts";
 import { Topic, type TopicMessage } from "./topic/mod.ts";
@@ -85,6 +86,7 @@ export class Broker implements AsyncDisposable {
   readonly auditor: Auditor = new Auditor(this);
   readonly neighbours: Neighbours = new Neighbours();
   readonly pages: ReturnType<typeof recentPages> = recentPages();
+  readonly earlyPages: ReadAhead<Page> = new ReadAhead();
   readonly watermark: Watermark;
   readonly roles: Roles;
   follower?: Follower;
@@ -174,6 +176,7 @@ export class Broker implements AsyncDisposable {
 
   /** Replaces the actors that remember things by offset, for when a log has been cut back. */
   forgetCaches(): void {
+    this.earlyPages.clear();
     for (const supervisor of [this.conductors, this.topics]) supervisor?.stop();
     this.conductors = this.#supervise("conductor", () => new Conductor(this));
     this.topics = this.#supervise("topic", (name) => new Topic(name));
@@ -195,6 +198,7 @@ export class Broker implements AsyncDisposable {
     await this.journals.stop();
     await Promise.all([this.conductors.stop(), this.topics.stop()]);
     this.verifiers.stop();
+    this.earlyPages.clear();
     await this.database.close();
   }
 

@@ -10,17 +10,19 @@ export const JSON_TYPE = "application/json";
 export const NDJSON_TYPE = "application/x-ndjson";
 export const BINARY_TYPE = "application/octet-stream";
 
+/** @param onSent For a long body, is called once the last of it has been taken. */
 export function text(
   type: string,
   body: string | null,
   status = 200,
   headers?: Record<string, string>,
+  onSent?: () => void,
 ): Response {
   headers = { "Content-Type": type, ...headers };
   if (!body || body.length <= SMALL_BYTES) return new Response(body, { status, headers });
   // With its length known, a reader need not gather the answer from chunks.
   headers["Content-Length"] = String(Buffer.byteLength(body));
-  return new Response(paced(undefined, { first: body }), { status, headers });
+  return new Response(paced(undefined, { first: body, onSent }), { status, headers });
 }
 
 export function json(value: unknown, status = 200): Response {

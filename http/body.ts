@@ -3,6 +3,7 @@ import { Buffer } from "node:buffer";
 import { MemoryBudget } from "../actors/memory.ts";
 import { Refusal } from "../protocol/errors.ts";
 import { LIMITS } from "../protocol/limits.ts";
+import { release } from "../store/garbage.ts";
 
 /** A body that declares no more than this is read in one go, and counted once it is here. */
 const WHOLE_BYTES = 64 * 1024;
@@ -24,7 +25,7 @@ export class BodyBudget {
   readonly #large = new MemoryBudget(LIMITS.requestBytes + LIMITS.envelopeBytes);
   readonly #small = new MemoryBudget(256 * WHOLE_BYTES);
 
-  /** Reads a body. Its bytes count against the budget until `held` is disposed of. */
+  /** Reads a body. Its bytes last, and count against the budget, until `held` is disposed of. */
   async read(request: Request, limit: number, held: DisposableStack): Promise<Uint8Array> {
     const declared = Number(request.headers.get("content-length") ?? NaN);
     if (declared > limit) throw tooLarge(limit);
@@ -74,6 +75,8 @@ export class BodyBudget {
     }
     if (refusal) throw refusal;
     const { buffer, byteOffset } = Buffer.concat(chunks.splice(0), size);
+    // It would outlive the quick collections. A small one may share its buffer with others.
+    if (size > WHOLE_BYTES) held.defer(() => release(buffer));
     return new Uint8Array(buffer, byteOffset, size);
   }
 }

@@ -1,3 +1,4 @@
+import { setImmediate } from "node:timers";
 import { OUTFLOW, type Share, SMALL_BYTES } from "../actors/memory.ts";
 
 const encoder = new TextEncoder();
@@ -8,10 +9,11 @@ const encoder = new TextEncoder();
  *
  * @param cancel Aborted if the reader goes away or is cut off.
  * @param first A chunk that is already made.
+ * @param onSent Is called once the last chunk has gone.
  */
 export function paced(
   chunks: AsyncIterator<Uint8Array | string> | undefined,
-  { cancel, first = "" }: { cancel?: AbortController; first?: string },
+  { cancel, first = "", onSent }: { cancel?: AbortController; first?: string; onSent?: () => void },
 ): ReadableStream<Uint8Array> {
   let rest: Uint8Array | string = "";
   let share: Share | undefined;
@@ -68,7 +70,10 @@ export function paced(
         share = undefined;
         const next = await chunks?.next();
         if (stopped) return;
-        if (!next || next.done) return controller.close();
+        if (!next || next.done) {
+          if (onSent) setImmediate(onSent);
+          return controller.close();
+        }
         hold(next.value, controller);
       }
       controller.enqueue(nextSlice());

@@ -10,7 +10,7 @@ import manifest from "../package.json" with { type: "json" };
 const ENTRIES = ["main.ts", "client/mod.ts", "client/yjs.ts", "protocol/mod.ts"];
 
 /** How a worker's module is named. esbuild does not follow it. */
-const WORKER = /(?<=new Worker\(\s*new URL\(")[^"]+\.ts(?=", import\.meta\.url\))/g;
+const WORKER = /(?<=new URL\(")[^"]+\.ts(?=", import\.meta\.url\))/g;
 
 /** dist/ is flat, so that every chunk finds a worker by the same relative URL. */
 function outputName(path: string): string {

@@ -2,35 +2,63 @@
  * V8 sizes its heap by the machine, so a busy thread can keep hundreds of megabytes of garbage. The
  * flags that would limit it cannot be set from within `deno run main.ts`.
  */
-import { getHeapStatistics, setFlagsFromString } from "node:v8";
+import { getHeapSpaceStatistics, getHeapStatistics, setFlagsFromString } from "node:v8";
 import { runInNewContext } from "node:vm";
 
-let collect: (() => void) | undefined;
+const MIB = 2 ** 20;
+
+/** In a process smaller than this, V8 is left alone. */
+const COMFORTABLE_BYTES = 280e6;
+const SLACK_BYTES = 32 * MIB;
+
 /** The least that this thread has held since its last collection. */
 let least = Infinity;
+let collectNow: (() => void) | undefined;
 
-/** A forced collection stops a thread for tens of milliseconds, so it depends on the process's size. */
-const RESIDENT = { comfortable: 365e6, pressed: 560e6 };
-
-/** Collects this thread's garbage once it has grown by this much; under pressure, by a quarter of it. */
-export function tidy(slackMib: number): void {
-  const { used_heap_size: heap, external_memory: buffers } = getHeapStatistics();
-  least = Math.min(least, heap + buffers);
-  const [grown, slack] = [heap + buffers - least, Math.max(slackMib * 2 ** 20, least / 2)];
-  if (grown < slack / 4) return;
+/**
+ * Has this thread's garbage collected, if there may be much and the process is large.
+ *
+ * @param pressedBytes In a process of this size, the thread stops for it: tens of milliseconds.
+ */
+export function tidy(pressedBytes: number): void {
+  const holding = held();
+  least = Math.min(least, holding);
+  if (holding - least < Math.max(SLACK_BYTES, least / 2)) return;
   const { rss } = Deno.memoryUsage();
-  if (rss < (grown < slack ? RESIDENT.pressed : RESIDENT.comfortable)) return;
-  setFlagsFromString("--expose-gc");
-  (collect ??= runInNewContext("gc") as () => void)();
+  if (rss < COMFORTABLE_BYTES) return;
   least = Infinity;
+  if (rss < pressedBytes) return collectSoon();
+  setFlagsFromString("--expose-gc");
+  (collectNow ??= runInNewContext("gc") as () => void)();
 }
 
 /** Keeps the main thread tidy. It is for Countersign's own processes, and not for an app's. */
 export function keepTidy(): void {
-  Deno.unrefTimer(setInterval(tidy, 25, 128));
+  Deno.unrefTimer(setInterval(tidy, 25, 560e6));
 }
 
 /** Frees a buffer now, and so empties every view of it. */
 export function release(buffer: ArrayBufferLike): void {
   if (buffer instanceof ArrayBuffer && !buffer.detached) buffer.transfer(0);
+}
+
+/** Young objects come and go by themselves, so they are left out. So do many of the buffers. */
+function held(): number {
+  const old = getHeapSpaceStatistics().filter(({ space_name }) => !space_name.startsWith("new_"));
+  return old.reduce(
+    (sum, space) => sum + space.space_used_size,
+    getHeapStatistics().external_memory / 2,
+  );
+}
+
+/**
+ * Deno's `gc` makes several full collections. A large buffer leads V8 to start an ordinary one, in
+ * the background; and one that is never written to takes no memory.
+ */
+function collectSoon(): void {
+  try {
+    release(new ArrayBuffer(256 * MIB));
+  } catch {
+    // A system that promises no more than it has. V8 collected before it gave up.
+  }
 }

@@ -1,5 +1,6 @@
 import { LRUCache } from "lru-cache";
 import { formatTime } from "../../protocol/envelope/time.ts";
+import { epochOf } from "../../store/head.ts";
 import type { View } from "../../store/view.ts";
 import type { Access } from "../access.ts";
 import { OUTFLOW, SMALL_BYTES } from "../memory.ts";
@@ -45,10 +46,29 @@ export async function readPage(access: Access, filter: Filter, stretch: Stretch)
   const name = `${access.head.hash} ${after} ${upTo} ${meta} ${filter.name}`;
   const { pages } = access.broker;
   const recent = pages.get(name);
-  const page = recent ?? await makePage(access, filter, { after, upTo, meta });
+  const page = recent ?? await nextPage(access, filter, { after, upTo, meta });
   await requireNothingRemoved(access, after);
   if (!recent && page.upToDate && upTo - after <= PAGE.count) pages.set(name, page);
   return page;
+}
+
+/** Begins the page that {@linkcode readPage} is likely to be asked for next. */
+export function readAhead(access: Access, filter: Filter, stretch: Stretch): void {
+  const upTo = Math.min(stretch.upTo, access.visible);
+  const make = () => makePage(access, filter, { ...stretch, upTo });
+  access.broker.earlyPages.begin(earlyName(access, filter, stretch), make);
+}
+
+async function nextPage(access: Access, filter: Filter, stretch: Stretch): Promise<Page> {
+  const early = await access.broker.earlyPages.take(earlyName(access, filter, stretch));
+  // A full page stays the same however the log grows.
+  const { upTo } = stretch;
+  if (early && (early.upToDate ? early.scanned === upTo : early.scanned < upTo)) return early;
+  return await makePage(access, filter, stretch);
+}
+
+function earlyName({ tenant, head }: Access, filter: Filter, { after, meta }: Stretch): string {
+  return `${tenant} ${epochOf(head)} ${after} ${meta} ${filter.name}`;
 }
 
 async function makePage(access: Access, filter: Filter, stretch: Stretch): Promise<Page> {
@@ -75,7 +95,15 @@ export async function jsonArrayOf(view: View, rows: Found[], meta: boolean): Pro
     const text = row.body ?? await textOf(view, row);
     items.push(meta ? withMeta(row, text) : text);
   }
-  return `[${items.join()}]`;
+  return enclosed("[", items, "]");
+}
+
+/** Items with commas between them. Adding to their join would copy all of it a second time. */
+export function enclosed(opening: string, items: string[], closing: string): string {
+  if (items.length === 0) return opening + closing;
+  items[0] = opening + items[0];
+  items[items.length - 1] += closing;
+  return items.join();
 }
 
 /** A batch's envelopes share their time, and formatting it costs a third of reading one. */

@@ -3,7 +3,7 @@ import type { Access } from "../access.ts";
 import { parseCursor } from "../reader/cursor.ts";
 import { Filter } from "../reader/filter.ts";
 import { follow, type Subscription } from "../reader/live.ts";
-import { type Page, readPage } from "../reader/page.ts";
+import { type Page, readAhead, readPage } from "../reader/page.ts";
 import { latest } from "../reader/scan.ts";
 
 /** Which envelopes to read. */
@@ -54,6 +54,11 @@ export class EventReader implements Subscription<Page> {
     const page = await readPage(access, this.filter, this.#place);
     this.#place.after = page.scanned;
     return page;
+  }
+
+  /** Begins the page after the last, for the request that is likely to come for it. */
+  readAhead(access: Access): void {
+    readAhead(access, this.filter, { ...this.#place });
   }
 
   /** The next page that has anything in it; or, when the time is up, an empty one. */

@@ -49,8 +49,8 @@ export class VerifierPool {
   readonly #unshared = new WeakSet<ArrayBufferLike>();
 
   constructor(size: number) {
-    const start = () => new Worker(new URL("./worker.ts", import.meta.url), { type: "module" });
-    this.#threads = Array.from({ length: size }, () => new Thread(start));
+    const module = new URL("./worker.ts", import.meta.url);
+    this.#threads = Array.from({ length: size }, () => new Thread(module));
   }
 
   /** Checks each record. The results are in the same order. */

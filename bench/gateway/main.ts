@@ -11,10 +11,7 @@ import type { Verified } from "./worker.ts";
 const client = jetstream(await connect(JSON.parse(Deno.args[0])), { timeout: 60_000 });
 const threads = Array.from(
   { length: navigator.hardwareConcurrency },
-  () =>
-    new Thread<string[], (Verified | null)[]>(() =>
-      new Worker(new URL("./worker.ts", import.meta.url), { type: "module" })
-    ),
+  () => new Thread<string[], (Verified | null)[]>(new URL("./worker.ts", import.meta.url)),
 );
 const waiting: { text: string; result: PromiseWithResolvers<Verified | null> }[] = [];
 

@@ -3,11 +3,9 @@ import type { CeilingJob } from "./ceiling_worker.ts";
 
 /** How many inputs a second all cores get through, when they do nothing else. */
 export async function ceiling(job: CeilingJob): Promise<number> {
-  const start = () =>
-    new Worker(new URL("./ceiling_worker.ts", import.meta.url), { type: "module" });
   const threads = Array.from(
     { length: navigator.hardwareConcurrency },
-    () => new Thread<CeilingJob, number>(start),
+    () => new Thread<CeilingJob, number>(new URL("./ceiling_worker.ts", import.meta.url)),
   );
   const pass = () => Promise.all(threads.map((thread) => thread.run(job)));
   await pass();

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { Rescheduling } from "../../actors/consumer/leases.ts";
-import { PAGE } from "../../actors/reader/page.ts";
+import { enclosed, PAGE } from "../../actors/reader/page.ts";
 import {
   acknowledge,
   type ConsumerAddress,
@@ -84,7 +84,7 @@ export const CONSUMER_ROUTES: Route[] = [
       .map(({ offset, delivery, text }) =>
         `{"offset":${offset},"delivery":${delivery},"envelope":${text}}`
       );
-    return text(JSON_TYPE, `{"messages":[${messages.join()}]}`);
+    return text(JSON_TYPE, enclosed('{"messages":[', messages, "]}"));
   }),
 
   guarded({

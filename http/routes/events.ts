@@ -70,7 +70,9 @@ export const EVENT_ROUTES: Route[] = [
       ...query.live && { "Stream-Cursor": cacheCursor(query.cursor) },
     };
     const timedOut = query.live && page.count === 0;
-    return text(JSON_TYPE, timedOut ? null : page.json, timedOut ? 204 : 200, headers);
+    if (timedOut) return text(JSON_TYPE, null, 204, headers);
+    const paging = page.count === PAGE.count && !page.upToDate;
+    return text(JSON_TYPE, page.json, 200, headers, () => paging && reader.readAhead(access));
   }),
 ];
 

@@ -23,9 +23,7 @@ const LONE = { values: 64, bytes: 16 * 1024, quickMs: 1, after: 8, writerEvery: 
 export class GroupCommit {
   readonly #path: string;
   readonly #here: Connection;
-  readonly #thread = new Thread<WriterJob, void>(() =>
-    new Worker(new URL("./writer.ts", import.meta.url), { type: "module" })
-  );
+  readonly #thread = new Thread<WriterJob, void>(new URL("./writer.ts", import.meta.url));
   readonly #small: Commit[] = [];
   readonly #large: Commit[] = [];
   #running?: Promise<void>;

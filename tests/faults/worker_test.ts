@@ -1,27 +1,42 @@
 import assert from "node:assert/strict";
+import { Worker } from "node:worker_threads";
+import { Thread } from "../../store/thread.ts";
 import { Api, assertRefused } from "../support/api.ts";
 import { startBroker } from "../support/broker.ts";
 import { integration } from "../support/permissions.ts";
 import { Receipts } from "./traffic.ts";
 
-/** Until disposal, workers can be told to throw in place of their next answer, with its work done. */
+/** Until disposal, a worker can be made to die in place of its next answer, with its work done. */
 function fragileWorkers() {
-  const Real = Worker;
-  const workers = new Map<string, Worker>();
-  globalThis.Worker = class extends Real {
-    constructor(url, options) {
-      const source = `import ${JSON.stringify(url)};
-        const work = onmessage;
-        onmessage = (event) => event.data === "crash"
-          ? postMessage = () => { throw new Error("This crash is part of a test."); }
-          : work(event);`;
-      super(`data:text/javascript,${encodeURIComponent(source)}`, options);
-      workers.set(url.pathname.split("/").at(-2), this);
+  const { on } = Worker.prototype;
+  const { postMessage } = MessagePort.prototype;
+  const Channel = MessageChannel;
+  const workers = new Map<MessagePort, Worker>();
+  let newest: MessagePort, doomed: string | undefined;
+  globalThis.MessageChannel = class extends Channel {
+    constructor() {
+      super();
+      newest = this.port1;
     }
   };
+  Worker.prototype.on = function (...args) {
+    workers.set(newest, this);
+    return on.apply(this, args);
+  };
+  MessagePort.prototype.postMessage = function (job, transfer) {
+    if (doomed === (job.statements ? "sqlite" : "verifier")) {
+      doomed = undefined;
+      this.onmessage = () => workers.get(this).terminate();
+    }
+    postMessage.call(this, job, transfer);
+  };
   return {
-    crash: (folder: string) => workers.get(folder).postMessage("crash"),
-    [Symbol.dispose]: () => void (globalThis.Worker = Real),
+    crash: (folder: string) => doomed = folder,
+    [Symbol.dispose]() {
+      globalThis.MessageChannel = Channel;
+      Worker.prototype.on = on;
+      MessagePort.prototype.postMessage = postMessage;
+    },
   };
 }
 
@@ -45,3 +60,19 @@ for (const [folder, retried] of [["verifier", 201], ["sqlite", 200]] as const) {
     await new Receipts().audit(root);
   });
 }
+
+integration(
+  "an error that a worker does not catch fails its jobs, and not the process",
+  async () => {
+    const source = `import { answer } from "${import.meta.resolve("../../store/thread.ts")}";
+    import { workerData as port } from "node:worker_threads";
+    answer((job) => {
+      if (job === "crash") port.postMessage = () => { throw new Error("part of a test"); };
+      return { value: job };
+    });`;
+    const thread = new Thread(new URL(`data:text/javascript,${encodeURIComponent(source)}`));
+    await assert.rejects(thread.run("crash"), /A worker crashed/);
+    assert.equal(await thread.run("again"), "again");
+    thread.stop();
+  },
+);
