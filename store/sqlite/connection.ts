@@ -49,10 +49,13 @@ export class Connection {
     ]);
   }
 
-  commit(statements: readonly Statement[]): void {
+  /** Returns the milliseconds that it took. */
+  commit(statements: readonly Statement[]): number {
+    const start = performance.now();
     this.atomically(() => {
       for (const { sql, params } of statements) this.#prepared.memo(sql).statement.run(...params);
     });
+    return performance.now() - start;
   }
 
   /** Commits all that `work` does, or nothing. */

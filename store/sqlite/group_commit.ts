@@ -23,7 +23,7 @@ const LONE = { values: 64, bytes: 16 * 1024, quickMs: 1, after: 8, writerEvery: 
 export class GroupCommit {
   readonly #path: string;
   readonly #here: Connection;
-  readonly #thread = new Thread<WriterJob, void>(new URL("./writer.ts", import.meta.url));
+  readonly #thread = new Thread<WriterJob, number>(new URL("./writer.ts", import.meta.url));
   readonly #small: Commit[] = [];
   readonly #large: Commit[] = [];
   #running?: Promise<void>;
@@ -74,14 +74,14 @@ export class GroupCommit {
   /** A failure is the disk's or the thread's, and so it is the whole group's. */
   async #write(group: Commit[], here: boolean): Promise<void> {
     const statements = group.flatMap((one) => one.statements);
-    const start = performance.now();
     try {
-      if (here) this.#here.commit(statements);
-      else await this.#thread.run({ path: this.#path, statements });
+      const tookMs = here
+        ? this.#here.commit(statements)
+        : await this.#thread.run({ path: this.#path, statements });
+      this.#quick = tookMs < LONE.quickMs ? this.#quick + 1 : 0;
       for (const { done } of group) done.resolve();
     } catch (error) {
       for (const { done } of group) done.reject(error);
     }
-    this.#quick = performance.now() - start < LONE.quickMs ? this.#quick + 1 : 0;
   }
 }

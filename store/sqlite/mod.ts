@@ -87,17 +87,17 @@ class Sqlite implements Database {
   }
 
   async #read<T>(query: () => T): Promise<T> {
-    if (this.#readingMs > TURN_MS) {
-      this.#readingMs = 0;
-      await setImmediate();
-    }
     const start = performance.now();
     try {
       return query();
     } catch (cause) {
       throw unavailable("read", cause as Error);
     } finally {
-      this.#readingMs += performance.now() - start;
+      // It is mostly a long read that fills the turn, so a quick request seldom has to wait.
+      if ((this.#readingMs += performance.now() - start) > TURN_MS) {
+        this.#readingMs = 0;
+        await setImmediate();
+      }
     }
   }
 

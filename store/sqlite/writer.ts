@@ -4,7 +4,7 @@ import { release } from "../garbage.ts";
 import { answer } from "../thread.ts";
 import { Connection } from "./connection.ts";
 
-/** Statements to commit as one; with none, the file is closed. */
+/** Statements to commit as one; with none, the file is closed. The answer is the time taken. */
 export interface WriterJob {
   path: string;
   statements?: Statement[];
@@ -13,13 +13,16 @@ export interface WriterJob {
 let connection: Connection | undefined;
 
 answer(({ path, statements }: WriterJob) => {
-  if (!statements) return { value: connection?.database.close() };
-  (connection ??= connect(path)).commit(statements);
+  if (!statements) {
+    connection?.database.close();
+    return { value: 0 };
+  }
+  const tookMs = (connection ??= connect(path)).commit(statements);
   // These are this thread's own copies, and it makes too little other garbage to collect them soon.
   for (const { params } of statements) {
     for (const value of params) if (value instanceof Uint8Array) release(value.buffer);
   }
-  return { value: undefined };
+  return { value: tookMs };
 });
 
 function connect(path: string): Connection {
