@@ -108,6 +108,7 @@ export class Broker implements AsyncDisposable {
     this.watermark = new Watermark(this, options.minFollowers ?? 0);
     this.verifiers = new VerifierPool(
       options.verifiers ?? Math.min(navigator.hardwareConcurrency, 8),
+      () => this.neighbours.flooded,
     );
     this.journals = this.#supervise("journal", (tenant) => new Journal(this, tenant));
     this.forgetCaches();

@@ -36,6 +36,8 @@ export interface Database extends Reader {
    * @throws {Refusal} `unavailable` if the store fails; the commit may or may not have happened.
    */
   transact(lock: string, decide: (reader: Reader) => Promise<Statement[]>): Promise<void>;
+  /** Does a little of its upkeep now, where it would otherwise do much at once and hold commits up. */
+  catchUp?(): void;
   close(): Promise<void>;
 }
 

@@ -1,6 +1,7 @@
 /** The journal: one for each tenant. It puts writes in order, and commits them a batch at a time. */
 import { setImmediate } from "node:timers/promises";
 import { base64url } from "../../protocol/keys/key_id.ts";
+import { LIMITS } from "../../protocol/limits.ts";
 import { unsignedRecord } from "../../protocol/log/bodies.ts";
 import { readHead } from "../../store/head.ts";
 import type { Broker } from "../broker.ts";
@@ -42,7 +43,7 @@ export class Journal {
   /** Commits as much as fits in one batch. `waiting` holds each message's verdicts so far. */
   async #commitBatch(waiting: Map<Own, Verdict[]>): Promise<void> {
     const finished: Own[] = [];
-    const { auditor, neighbours, node } = this.#broker;
+    const { auditor, database, neighbours, node } = this.#broker;
     const most = neighbours.batchBytes(this.#tenant);
     const draft = await this.#commit(async (draft) => {
       await prefetch(draft, upcoming(waiting, most));
@@ -59,6 +60,10 @@ export class Journal {
       if (message.type === "amend") message.reply.resolve();
       else message.reply.resolve(waiting.get(message)!);
       waiting.delete(message);
+    }
+    if (waiting.size > 0 && most < LIMITS.batchBytes) {
+      neighbours.heldBack();
+      database.catchUp?.();
     }
   }
 

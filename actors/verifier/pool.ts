@@ -48,7 +48,11 @@ export class VerifierPool {
   #loneFrom = 0;
   readonly #unshared = new WeakSet<ArrayBufferLike>();
 
-  constructor(size: number) {
+  readonly #sparing: () => boolean;
+
+  /** @param sparing While it is true, large requests leave one core to everything else. */
+  constructor(size: number, sparing: () => boolean = () => false) {
+    this.#sparing = sparing;
     const module = new URL("./worker.ts", import.meta.url);
     this.#threads = Array.from({ length: size }, () => new Thread(module));
   }
@@ -121,15 +125,19 @@ export class VerifierPool {
 
   #dispatch(): void {
     while (this.#small.length + this.#bulk.length > 0) {
-      const thread = this.#threads.reduce((best, next) => next.load < best.load ? next : best);
+      const spare = this.#threads.length > 1 && this.#sparing() ? this.#threads[0] : undefined;
+      const thread = this.#threads
+        .filter((thread) => thread !== spare || this.#small.length > 0)
+        .reduce((best, next) => next.load < best.load ? next : best);
       if (thread.load >= JOBS_PER_WORKER) return;
-      this.#send(thread, this.#nextJob());
+      this.#send(thread, this.#nextJob(thread === spare));
     }
   }
 
   /** Takes turns between one bulk task and as many small ones as make a job. */
-  #nextJob(): Waiting[] {
-    this.#bulkTurn = this.#bulk.length > 0 && (this.#small.length === 0 || !this.#bulkTurn);
+  #nextJob(onlySmall: boolean): Waiting[] {
+    this.#bulkTurn = !onlySmall && this.#bulk.length > 0 &&
+      (this.#small.length === 0 || !this.#bulkTurn);
     if (this.#bulkTurn) return this.#bulk.splice(0, 1);
     const [job] = inJobs(this.#small, ({ task }) => task.records);
     return this.#small.splice(0, job.length);

@@ -49,13 +49,10 @@ export class Connection {
     ]);
   }
 
-  /** Returns the milliseconds that it took. */
-  commit(statements: readonly Statement[]): number {
-    const start = performance.now();
+  commit(statements: readonly Statement[]): void {
     this.atomically(() => {
       for (const { sql, params } of statements) this.#prepared.memo(sql).statement.run(...params);
     });
-    return performance.now() - start;
   }
 
   /** Commits all that `work` does, or nothing. */

@@ -29,6 +29,7 @@ export class GroupCommit {
   #running?: Promise<void>;
   /** How many commits in a row have been quick. */
   #quick = 0;
+  #checkpointDue = false;
 
   /** @param here This thread's own connection to the file. */
   constructor(path: string, here: Connection) {
@@ -44,17 +45,28 @@ export class GroupCommit {
     return done.promise;
   }
 
+  /** Has the writer copy the WAL home after the small commits that are waiting. */
+  checkpoint(): void {
+    this.#checkpointDue = true;
+    this.#running ??= this.#run();
+  }
+
   async close(): Promise<void> {
     await this.#running;
-    await this.#thread.run({ path: this.#path }).finally(() => this.#thread.stop());
+    await this.#ask("close").finally(() => this.#thread.stop());
   }
 
   async #run(): Promise<void> {
-    while (this.#small.length + this.#large.length > 0) {
+    while (this.#small.length + this.#large.length > 0 || this.#checkpointDue) {
       // Under load, others come within one round of the event loop.
       if (this.#isLone()) await setImmediate();
       const lone = this.#isLone();
       if (this.#small.length > 0) await this.#write(this.#small.splice(0), lone);
+      if (this.#checkpointDue) {
+        this.#checkpointDue = false;
+        // The WAL is left as it was, and the next commit reports whatever is wrong.
+        await this.#ask("checkpoint").catch(() => {});
+      }
       if (this.#large.length > 0) await this.#write(this.#large.splice(0, 1), false);
     }
     this.#running = undefined;
@@ -75,13 +87,21 @@ export class GroupCommit {
   async #write(group: Commit[], here: boolean): Promise<void> {
     const statements = group.flatMap((one) => one.statements);
     try {
-      const tookMs = here
-        ? this.#here.commit(statements)
-        : await this.#thread.run({ path: this.#path, statements });
+      const tookMs = here ? this.#commitHere(statements) : await this.#ask(statements);
       this.#quick = tookMs < LONE.quickMs ? this.#quick + 1 : 0;
       for (const { done } of group) done.resolve();
     } catch (error) {
       for (const { done } of group) done.reject(error);
     }
+  }
+
+  #commitHere(statements: Statement[]): number {
+    const start = performance.now();
+    this.#here.commit(statements);
+    return performance.now() - start;
+  }
+
+  async #ask(work: WriterJob["work"]): Promise<number> {
+    return await this.#thread.run({ path: this.#path, work });
   }
 }

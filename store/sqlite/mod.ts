@@ -116,6 +116,10 @@ class Sqlite implements Database {
     return done;
   }
 
+  catchUp(): void {
+    this.#writer.checkpoint();
+  }
+
   async close(): Promise<void> {
     using _resources = this.#resources;
     await Promise.all(this.#locks.values());

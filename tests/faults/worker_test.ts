@@ -24,7 +24,7 @@ function fragileWorkers() {
     return on.apply(this, args);
   };
   MessagePort.prototype.postMessage = function (job, transfer) {
-    if (doomed === (job.statements ? "sqlite" : "verifier")) {
+    if (doomed === (job.work ? "sqlite" : "verifier")) {
       doomed = undefined;
       this.onmessage = () => workers.get(this).terminate();
     }
