@@ -21,6 +21,11 @@ export function isJsonObject(value: unknown): value is JsonObject {
  * invalid UTF-8, a repeated key, a lone surrogate or an integer that a double would change.
  */
 export function parseJson(bytes: Uint8Array): unknown {
+  return readJson(bytes).value;
+}
+
+/** As {@link parseJson}, and with the text. */
+export function readJson(bytes: Uint8Array): { text: string; value: unknown } {
   let text: string, value: unknown;
   try {
     text = decoder.decode(bytes);
@@ -36,7 +41,7 @@ export function parseJson(bytes: Uint8Array): unknown {
   if (checkValues(value) !== written) {
     throw malformed(`The key ${quote(repeatedKey(text))} appears twice in one object; keep one.`);
   }
-  return value;
+  return { text, value };
 }
 
 /** Refuses what RFC 8785 cannot write, and counts the members that survived parsing. */
@@ -72,6 +77,26 @@ export function canonicalJson(value: unknown): string {
   return text;
 }
 
+/**
+ * Whether text that {@link readJson} accepted is certainly in RFC 8785 form, as all in a log is.
+ * Seeing that takes a quarter of the time of writing it. That form is `JSON.stringify`'s, with
+ * sorted keys (section 3.2); keys such as "10" and "9", which JavaScript reorders, get a no.
+ */
+export function isPlainlyCanonical(text: string, value: unknown): boolean {
+  return hasSortedKeys(value) && JSON.stringify(value) === text;
+}
+
+function hasSortedKeys(value: unknown): boolean {
+  if (Array.isArray(value)) return value.every(hasSortedKeys);
+  if (!isJsonObject(value)) return true;
+  let previous = "";
+  for (const key in value) {
+    if (key < previous || !hasSortedKeys(value[key])) return false;
+    previous = key;
+  }
+  return true;
+}
+
 /** The RFC 8785 form of JSON bytes. Throws as {@link parseJson} does. */
 export function canonicalize(raw: Uint8Array): Uint8Array<ArrayBuffer> {
   return encoder.encode(canonicalJson(parseJson(raw)));
@@ -88,9 +113,15 @@ export interface CanonicalForms {
   signingBytes: Uint8Array<ArrayBuffer>;
 }
 
-/** Both forms of a signed object, for the price of one canonicalisation. */
-export function canonicalForms(signed: { signature: string }): CanonicalForms {
-  const text = canonicalJson(signed);
+/**
+ * Both forms of a signed object, for the price of one canonicalisation.
+ *
+ * @param text Its RFC 8785 text, if that is at hand.
+ */
+export function canonicalForms(
+  signed: { signature: string },
+  text: string = canonicalJson(signed),
+): CanonicalForms {
   const member = `,"signature":${JSON.stringify(signed.signature)}`;
   const at = text.indexOf(member);
   const canonical = utf8(text);

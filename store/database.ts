@@ -13,7 +13,7 @@ export interface Statement {
 /** Somewhere to read committed rows from. */
 export interface Reader {
   all<Row>(sql: string, params: Value[]): Promise<Row[]>;
-  /** The rows of `id` and `body` that have a body, if the driver has a quicker way than `all`. */
+  /** For a query of the columns `id` and `body`, if the driver has a quicker way than `all`. */
   bodies?(sql: string, params: Value[]): Promise<[id: Id, body: Uint8Array][]>;
 }
 
@@ -41,6 +41,9 @@ export interface Database extends Reader {
   close(): Promise<void>;
 }
 
+/** The most rows that one statement names. */
+const MOST = 512;
+
 /** `(?, ?, ?)` for a count of three. */
 export function placeholders(count: number): string {
   return `(${"?, ".repeat(count - 1)}?)`;
@@ -50,7 +53,7 @@ export function placeholders(count: number): string {
  * Cuts a list into pieces whose sizes are powers of two, so that statements come in a few sizes
  * and each is prepared once.
  */
-export function* inPieces<T>(items: readonly T[], largest = 512): Generator<T[]> {
+export function* inPieces<T>(items: readonly T[], largest = MOST): Generator<T[]> {
   for (let start = 0, size = largest; start < items.length; start += size) {
     while (size > items.length - start) size /= 2;
     yield items.slice(start, start + size);
@@ -65,7 +68,8 @@ export function* among(column: string, values: readonly Id[]): Generator<Stateme
   const scattered: Id[] = [];
   for (let start = 0, end = 1; start < values.length; start = end++) {
     const first = values[start];
-    while (typeof first === "number" && values[end] === first + end - start) end++;
+    const most = typeof first === "number" ? start + MOST : end;
+    while (end < most && values[end] === (first as number) + end - start) end++;
     if (end - start < RUN) scattered.push(...values.slice(start, end));
     else yield { sql: `AND "${column}" BETWEEN ? AND ?`, params: [first, values[end - 1]] };
   }

@@ -101,16 +101,15 @@ export class Rows<Row> {
   /** The same for the rows with these values in any column, but without the large bodies. */
   async smallBodies(column: string, values: readonly Id[]): Promise<Map<Id, Uint8Array>> {
     const { name, inScope, id } = this.#table;
-    const select = `SELECT "${id}" AS id, CASE WHEN size <= ${INLINE_BYTES} THEN body END AS body`;
+    const select = `SELECT "${id}" AS id, body FROM ${name} WHERE size <= ${INLINE_BYTES}`;
     const pieces = await Promise.all(
       among(column, values).map(({ sql, params }) =>
-        readBodies(this.#reader, `${select} FROM ${name} WHERE ${inScope} ${sql}`, [
-          ...this.#scope,
-          ...params,
-        ])
+        readBodies(this.#reader, `${select} AND ${inScope} ${sql}`, [...this.#scope, ...params])
       ),
     );
-    return new Map(pieces.length === 1 ? pieces[0] : pieces.flat());
+    const found = new Map<Id, Uint8Array>();
+    for (const piece of pieces) for (const [id, body] of piece) found.set(id, body);
+    return found;
   }
 
   /** Takes a row as known, without writing it. */
@@ -184,8 +183,8 @@ export class Rows<Row> {
 
 async function readBodies(reader: Reader, sql: string, params: Value[]) {
   if (reader.bodies) return await reader.bodies(sql, params);
-  const rows = await reader.all<{ id: Id; body: string | Uint8Array | null }>(sql, params);
-  return rows.flatMap(({ id, body }) => body === null ? [] : [[id, asBytes(body)] as const]);
+  const rows = await reader.all<{ id: Id; body: string | Uint8Array }>(sql, params);
+  return rows.map(({ id, body }) => [id, asBytes(body)] as const);
 }
 
 function asBytes(body: string | Uint8Array): Uint8Array {

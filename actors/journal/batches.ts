@@ -1,6 +1,5 @@
 /** Batches are not kept whole. They regenerate from their records, to the byte. */
 import { Refusal } from "../../protocol/errors.ts";
-import { LIMITS } from "../../protocol/limits.ts";
 import { encodeRecords, type LogRecord } from "../../protocol/log/record.ts";
 import type { SyncMessage } from "../../protocol/log/sync_message.ts";
 import { batches, type BatchRow, envelopeBodies, records } from "../../store/tables.ts";
@@ -9,10 +8,10 @@ import { inRuns } from "../in_runs.ts";
 import { OUTFLOW } from "../memory.ts";
 import { wholeBodies } from "../topic/regenerate.ts";
 
-const MAX_BATCHES = 512;
+const PAGE = { batches: 512, bytes: 1024 * 1024 };
 
 /**
- * The batches that end after an offset, a few megabytes at a time. They are as the store has them:
+ * The batches that end after an offset, a megabyte or so at a time. They are as the store has them:
  * it is for the receiver to check their hashes.
  */
 export async function* readBatches(
@@ -22,9 +21,9 @@ export async function* readBatches(
 ): AsyncGenerator<SyncMessage[]> {
   while (after < upTo) {
     const rows = await view.rows(batches)
-      .select("AND last > ? AND last <= ? ORDER BY last LIMIT ?", [after, upTo, MAX_BATCHES]);
+      .select("AND last > ? AND last <= ? ORDER BY last LIMIT ?", [after, upTo, PAGE.batches]);
     if (rows.length === 0) return;
-    for (const run of inRuns(rows, LIMITS.batchBytes)) {
+    for (const run of inRuns(rows, PAGE.bytes)) {
       const whole = await regenerate(view.fresh(), run).catch(() => undefined);
       if (whole) yield whole;
       // One at a time, so that all before a damaged batch still go out.

@@ -13,7 +13,7 @@ import { CheckAhead, untilRejection } from "./check_ahead.ts";
 const RUN = { records: 2048, bytes: 4 * 1024 * 1024 };
 
 /** How many runs are being checked while one is committed. It bounds the memory in use. */
-const RUNS_AHEAD = 1;
+const RUNS_AHEAD = 2;
 
 /**
  * Checks and stores batches until they end. Those that the store holds already are only compared.

@@ -1,5 +1,11 @@
 import { Refusal } from "../errors.ts";
-import { type CanonicalForms, canonicalForms, isJsonObject, parseJson } from "../json.ts";
+import {
+  type CanonicalForms,
+  canonicalForms,
+  isJsonObject,
+  isPlainlyCanonical,
+  readJson,
+} from "../json.ts";
 import { LIMITS } from "../limits.ts";
 import type { Envelope } from "./envelope.ts";
 import type { Registry } from "./registry.ts";
@@ -17,11 +23,14 @@ export interface ReadEnvelope extends CanonicalForms {
  */
 export function readEnvelope(bytes: Uint8Array, registry: Registry): ReadEnvelope {
   checkEnvelopeSize(bytes.length);
-  const value = parseJson(bytes);
+  const { text, value } = readJson(bytes);
   try {
     const envelope = registry.validate(value);
     const subject = registry.subjectOf(envelope);
-    const { canonical, signingBytes } = canonicalForms(envelope);
+    const { canonical, signingBytes } = canonicalForms(
+      envelope,
+      isPlainlyCanonical(text, value) ? text : undefined,
+    );
     // Numbers such as 1e20 grow, and what is stored must be readable again.
     checkEnvelopeSize(canonical.length);
     return { envelope, subject, canonical, signingBytes };

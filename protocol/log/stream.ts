@@ -37,7 +37,9 @@ export async function* decodeInGroups<T>(
   let wanted = 0;
 
   function* whole(): Generator<T[]> {
-    const input = encodeWith((writer) => pieces.forEach((piece) => writer.fixed(piece)));
+    const input = encodeWith((writer) =>
+      pieces.reduce((to, piece) => to.fixed(piece), writer.reserve(size))
+    );
     const reader = new Reader(input, "bad_request");
     const values: T[] = [];
     let used = 0;

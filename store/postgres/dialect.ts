@@ -19,7 +19,7 @@ export const TYPES = {
 };
 
 /** The way in which `Rows` fetches rows by their ids, none of which is named twice. */
-const LOOKUP = /^(SELECT .* FROM (\w+) WHERE (?:\w+ = \$\d+ AND )+)("\w+") IN \(([$\d, ]+)\)$/;
+const LOOKUP = /^(SELECT .* FROM (\w+) WHERE (?:\w+ <?= \$?\d+ AND )+)("\w+") IN \(([$\d, ]+)\)$/;
 
 /**
  * Whenever statistics make a scope look small, Postgres answers `id IN (…)` by reading all of it. So

@@ -38,7 +38,7 @@ export class Connection {
   bodies({ sql, params }: Statement): [Id, Uint8Array][] {
     const [{ ids, sizes, bytes }] = this.all<{ ids: string; sizes: string; bytes: Uint8Array }>({
       sql: `SELECT json_group_array(id) AS ids, json_group_array(octet_length(body)) AS sizes,
-        CAST(group_concat(body, '') AS BLOB) AS bytes FROM (${sql}) WHERE body IS NOT NULL`,
+        CAST(group_concat(body, '') AS BLOB) AS bytes FROM (${sql})`,
       params,
     });
     const lengths: number[] = JSON.parse(sizes);

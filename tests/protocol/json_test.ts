@@ -4,7 +4,9 @@ import {
   canonicalForms,
   canonicalize,
   canonicalJson,
+  isPlainlyCanonical,
   parseJson,
+  readJson,
   signingBytes,
 } from "../../protocol/json.ts";
 import { LIMITS } from "../../protocol/limits.ts";
@@ -102,4 +104,30 @@ Deno.test("only the outermost signature is left out of the signing bytes", () =>
     }),
     { seed: 1, numRuns: 500 },
   );
+});
+
+Deno.test("text is taken as canonical only if it is", () => {
+  const plainly = (text) => isPlainlyCanonical(text, readJson(utf8(text)).value);
+  assert.ok(plainly('{"":[{"a":1e+21,"b":"\\u001f"}],"é":null}'));
+  const others = ['[{"b":1,"a":2}]', '{"a": 1}', "[1.0]", "[-0]", '["\\u0061"]', '{"9":0,"10":0}'];
+  assert.deepEqual(others.filter(plainly), []);
+
+  const key = fc.constantFrom("", "a", "b", "9", "10", "__proto__", "toJSON", "\uFB33", "😂");
+  const { value } = fc.letrec((tie) => ({
+    value: fc.oneof(
+      fc.jsonValue({ maxDepth: 1 }),
+      fc.dictionary(key, tie("value"), { maxKeys: 3 }),
+    ),
+  }));
+  let recognised = 0;
+  fc.assert(
+    fc.property(value, (one) => {
+      for (const text of [JSON.stringify(one), canonicalJson(one)].filter(plainly)) {
+        assert.equal(text, canonical(text));
+        recognised++;
+      }
+    }),
+    { seed: 8785, numRuns: 2000 },
+  );
+  assert.ok(recognised > 1000);
 });
