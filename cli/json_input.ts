@@ -44,6 +44,7 @@ export async function* jsonObjects(input: AsyncIterable<Uint8Array>): AsyncGener
   for await (const chunk of input) {
     let start = 0;
     for (let at = 0; at < chunk.length; at++) {
+      if (inString && !escaped) at = endOfPlainText(chunk, at);
       const byte = chunk[at];
       // A brace at the margin starts afresh, unless it continues a pretty-printed object.
       if (firstLine && previous === LF && byte === OPEN) {
@@ -71,6 +72,15 @@ export async function* jsonObjects(input: AsyncIterable<Uint8Array>): AsyncGener
     if (firstLine) keep(chunk.subarray(start));
   }
   if (firstLine) yield finish(new Uint8Array());
+}
+
+/** Most of the input lies within strings. This passes over it, at most to the last byte. */
+function endOfPlainText(chunk: Uint8Array, at: number): number {
+  for (const last = chunk.length - 1; at < last; at++) {
+    const byte = chunk[at];
+    if (byte === QUOTE || byte === BACKSLASH || byte === LF) break;
+  }
+  return at;
 }
 
 function parse(parts: Uint8Array[], size: number): JsonObject | Refusal {

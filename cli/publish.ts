@@ -129,7 +129,7 @@ async function publishAll(
   { json }: PublishOptions,
 ): Promise<number> {
   const total = { published: 0, duplicate: 0, refused: 0 };
-  const window = new Set<Promise<void>>();
+  const window: Promise<void>[] = [];
   const broken = Promise.withResolvers<never>();
   let reported: Promise<void> = Promise.resolve();
   let windowBytes = 0;
@@ -152,15 +152,13 @@ async function publishAll(
       const outcome = value instanceof Refusal ? value : send(value).catch((error: Error) => error);
       const told: Promise<void> = reported = reported.then(async () => {
         tell(line, await outcome);
-        window.delete(told);
+        window.shift();
         windowBytes -= bytes;
       });
       told.catch(broken.reject);
-      window.add(told);
+      window.push(told);
       windowBytes += bytes;
-      while (window.size >= WINDOW_ITEMS || windowBytes >= WINDOW_BYTES) {
-        await window.values().next().value;
-      }
+      while (window.length >= WINDOW_ITEMS || windowBytes >= WINDOW_BYTES) await window[0];
     }
     await reported;
   }
