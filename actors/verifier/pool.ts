@@ -119,7 +119,7 @@ export class VerifierPool {
   #runHere(task: Task): TaskResult {
     const results = this.#here.run(task);
     // A body may be a view of a much larger buffer, all of which would be copied to the writer.
-    if (results && !isRejection(results[0])) pack([results[0]]);
+    if (results && !isRejection(results[0])) pack([results[0]], "body");
     return results;
   }
 
@@ -149,7 +149,9 @@ export class VerifierPool {
       records: task.records.map((record) => ({ ...record })),
     }));
     try {
-      const results = await thread.run(tasks, [pack(tasks.flatMap((task) => task.records))]);
+      const results = await thread.run(tasks, [
+        pack(tasks.flatMap((task) => task.records), "body"),
+      ]);
       const entry = job.length === 1 && results[0]?.find((one) => !isRejection(one));
       if (entry) this.#unshared.add((entry as Entry).body.buffer);
       job.forEach(({ result }, index) => result.resolve(results[index]));

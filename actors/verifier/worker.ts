@@ -13,7 +13,9 @@ answer((tasks: Task[]) => {
   // Topic events and blocks go back in the buffer that they came in; the rest were written anew.
   const { buffer } = tasks[0].records[0].body;
   const rewritten = entries.filter((entry) => entry.body.buffer !== buffer);
-  const transfer = [pack(rewritten)];
+  const events = entries.filter((entry) => entry.kind === "topic_event").map(({ value }) => value);
+  const transfer = rewritten.length > 0 ? [pack(rewritten, "body")] : [];
+  if (events.length > 0) transfer.push(pack(events, "stripped"));
   if (rewritten.length < entries.length) transfer.push(buffer as ArrayBuffer);
   else release(buffer);
   return { value, transfer };
