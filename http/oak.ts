@@ -43,11 +43,15 @@ export async function createDispatch<State>(
     .use(router.routes());
 
   return async (request, state) => {
-    const call = calls.getOrInsert(request, { state });
+    // An app may pass one request twice at once. Oak needs only its method and URL.
+    const source = calls.has(request)
+      ? new Request(request.url, { method: request.method })
+      : request;
+    const call = calls.getOrInsert(source, { state });
     try {
-      await app.handle(request as never);
+      await app.handle(source as never);
     } finally {
-      calls.delete(request);
+      calls.delete(source);
     }
     return await call.answer ?? call.allowed ?? [];
   };

@@ -54,6 +54,37 @@ integration("pages join up, and only the last says that it is up to date", async
   });
 });
 
+integration(
+  "a page that was made ahead goes only to a reader who would get just that",
+  async () => {
+    await using broker = await startBroker();
+    const root = await Api.of(broker);
+    const limited = await root.delegate(["event.read"], {
+      subjects: [root.subject("thread.t1.>")],
+    });
+    const texts = numbered(1100);
+    const offsets = await sayAll(root, texts, (index) => `t${index % 2}`);
+    const rest = texts.slice(1000);
+    const afterFirstPage = async (reader, query = {}, meanwhile?) => {
+      const { headers } = await root.call("GET", `${EVENTS}?offset=${offsets[0] - 1}`);
+      await meanwhile?.();
+      return await reader.texts({ offset: headers.get("stream-next-offset"), ...query });
+    };
+    assert.deepEqual(await afterFirstPage(root, { before: offsets[1003] }), rest.slice(0, 3));
+    assert.deepEqual(await afterFirstPage(limited), rest.filter((_, index) => index % 2 === 1));
+    assert.deepEqual(await afterFirstPage(root), rest);
+    assert.deepEqual(await afterFirstPage(root, {}, () => root.say("late")), [...rest, "late"]);
+  },
+);
+
+integration("one request that is passed twice at once gets two answers", async () => {
+  await using broker = await startBroker();
+  const request = new Request(`${broker.url}/v1/registry`);
+  const [a, b] = await Promise.all([broker.service.fetch(request), broker.service.fetch(request)]);
+  assert.deepEqual([a.status, b.status], [200, 200]);
+  assert.equal(await a.text(), await b.text());
+});
+
 integration("a filtered cursor moves past events that do not match", async () => {
   await using broker = await startBroker();
   const root = await Api.of(broker);

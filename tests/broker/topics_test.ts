@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { blockFromContent, idText, sealObject } from "../../protocol/topic/mod.ts";
+import { blockFromContent, idText, inspectEvent, sealObject } from "../../protocol/topic/mod.ts";
 import { Api, assertRefused } from "../support/api.ts";
 import { startBroker } from "../support/broker.ts";
 import { BINARY, createDag, joined, randomBytes } from "../support/dag.ts";
@@ -239,4 +239,22 @@ integration("a live topic has no gap between catching up and following", async (
       events.slice(from).map(({ bytes }) => bytes),
     );
   }
+});
+
+integration("a long sync gives the same bytes however its events and blocks lie", async () => {
+  await using broker = await startBroker();
+  const { root, dag, push } = await setUp(broker);
+  const events = [];
+  while (events.length < 600) events.push(await dag.commit(events.slice(-1)));
+  // Some blocks are stored before their events, and some events lie apart from their neighbours.
+  const early = inspectEvent(events[7].bytes).blocks.map(({ content }) =>
+    blockFromContent(content)
+  );
+  for (const block of early) await root.ok("POST", BLOCKS, block);
+  for (const [from, to] of [[0, 3], [3, 4], [4, 590], [590, 600]]) {
+    assert.equal((await push(...events.slice(from, to))).status, 200);
+    await root.say("in between");
+  }
+  const { bytes } = await root.call("POST", `${dag.path}/sync`, {}, BINARY);
+  assert.deepEqual(bytes, joined(events));
 });
