@@ -65,7 +65,8 @@ export function streamed(
 /** The two forms of a value that can travel as bytes. */
 export interface Forms<Item> {
   binary(item: Item): Uint8Array;
-  readable(item: Item): unknown;
+  /** As JSON text. */
+  readable(item: Item): string;
 }
 
 /** Streams pages of values: back to back if `Accept` asks for bytes, and otherwise as NDJSON. */
@@ -79,7 +80,7 @@ export function listed<Item>(
     for await (const page of pages) {
       if (binary) {
         yield page.length === 1 ? forms.binary(page[0]) : Buffer.concat(page.map(forms.binary));
-      } else yield page.map((item) => `${JSON.stringify(forms.readable(item))}\n`).join("");
+      } else yield page.map((item) => `${forms.readable(item)}\n`).join("");
     }
   }
   return streamed(binary ? BINARY_TYPE : NDJSON_TYPE, chunks());

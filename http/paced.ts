@@ -1,5 +1,8 @@
 import { setImmediate } from "node:timers";
 import { OUTFLOW, type Share, SMALL_BYTES } from "../actors/memory.ts";
+import { tidyMain } from "../store/garbage.ts";
+
+const HUGE_BYTES = 4 * 1024 * 1024;
 
 const encoder = new TextEncoder();
 
@@ -22,6 +25,7 @@ export function paced(
   function hold(chunk: Uint8Array | string, controller: ReadableStreamDefaultController) {
     rest = chunk;
     if (chunk.length <= SMALL_BYTES) return;
+    if (chunk.length > HUGE_BYTES) tidyMain();
     share = OUTFLOW.claim(chunk.length).awaitPeer(() => {
       controller.error(new Error("A reader that had stalled was cut off, to make room."));
       stop();
@@ -57,7 +61,10 @@ export function paced(
     stopped = true;
     release();
     cancel?.abort();
-    await chunks?.return?.();
+    // A stalled socket keeps this stream, and even a finished generator keeps what it closed over.
+    const ending = chunks?.return?.();
+    chunks = undefined;
+    await ending;
   }
 
   return new ReadableStream<Uint8Array>({

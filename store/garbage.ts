@@ -13,6 +13,7 @@ const SLACK_BYTES = 32 * MIB;
 
 /** The least that this thread has held since its last collection. */
 let least = Infinity;
+let keptTidy = false;
 let collectNow: (() => void) | undefined;
 
 /**
@@ -34,7 +35,13 @@ export function tidy(pressedBytes: number): void {
 
 /** Keeps the main thread tidy. It is for Countersign's own processes, and not for an app's. */
 export function keepTidy(): void {
-  Deno.unrefTimer(setInterval(tidy, 25, 560e6));
+  keptTidy = true;
+  Deno.unrefTimer(setInterval(tidyMain, 25));
+}
+
+/** For after making much garbage at once, since a run of such work keeps timers waiting. */
+export function tidyMain(): void {
+  if (keptTidy) tidy(520e6);
 }
 
 /** Frees a buffer now, and so empties every view of it. */

@@ -9,11 +9,12 @@ import { ID, listOf } from "../shapes.ts";
 
 const BLOCK_FORMS: Forms<InspectedBlock> = {
   binary: ({ content }) => blockFromContent(content),
-  readable: ({ id, content }) => ({
-    id,
-    children: childIds(content),
-    block: base64url(blockFromContent(content)),
-  }),
+  readable: ({ id, content }) =>
+    JSON.stringify({
+      id,
+      children: childIds(content),
+      block: base64url(blockFromContent(content)),
+    }),
 };
 
 export const BLOCK_ROUTES: Route[] = [

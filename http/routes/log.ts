@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { submitEpoch } from "../../actors/follower/promotion.ts";
+import { enclosed } from "../../actors/reader/page.ts";
 import {
   currentCheckpoint,
   exportAfter,
@@ -10,12 +11,19 @@ import { describeLog } from "../../actors/requests/status.ts";
 import { ALL_TENANTS } from "../../protocol/keys/token.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { HEAD_HEADER, VISIBLE_HEADER } from "../../protocol/log/status.ts";
-import { encodeSyncMessage, syncMessageToJson } from "../../protocol/log/sync_codec.ts";
+import { encodeSyncMessage } from "../../protocol/log/sync_codec.ts";
+import type { SyncMessage } from "../../protocol/log/sync_message.ts";
 import { BINARY_TYPE, json, listed, recorded, streamed } from "../answers.ts";
 import { guarded, open, type Route, T } from "../route.ts";
 import { LONG_POLL_MS, wholeNumber } from "../shapes.ts";
 
 const AFTER = wholeNumber(0).default(0);
+
+/** The text of `syncMessageToJson`, whose arrays of numbers would take eight times a batch's size. */
+function batchAsJson(batch: SyncMessage): string {
+  const fields = JSON.stringify({ ...batch, events: undefined }).slice(0, -1);
+  return enclosed(`${fields},"events":[`, batch.events.map((event) => `[${event.join()}]`), "]}");
+}
 
 export const LOG_ROUTES: Route[] = [
   guarded({
@@ -33,7 +41,7 @@ export const LOG_ROUTES: Route[] = [
   }, async ({ call, access, query }) => {
     const asked = { ...query, epoch: call.seenEpoch, waitMs: query.live ? LONG_POLL_MS : 0 };
     const { end, visible, pages } = await replicate(access, asked, call.signal);
-    const answer = listed(call, pages, { binary: encodeSyncMessage, readable: syncMessageToJson });
+    const answer = listed(call, pages, { binary: encodeSyncMessage, readable: batchAsJson });
     answer.headers.set(HEAD_HEADER, String(end));
     if (visible < Infinity) answer.headers.set(VISIBLE_HEADER, String(visible));
     return answer;

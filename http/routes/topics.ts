@@ -25,14 +25,14 @@ const EVENT_FORMS: Forms<StoredEvent> = {
   binary: ({ bytes }) => bytes,
   readable({ id, offset, bytes }) {
     const { publisher, seq, fileIds } = decodeEvent(bytes);
-    return {
+    return JSON.stringify({
       commit_id: id,
       offset,
       publisher: idText(publisher),
       seq: String(seq),
       file_ids: fileIds.map(idText),
       event: base64url(bytes),
-    };
+    });
   },
 };
 
