@@ -1,7 +1,5 @@
 import { among, type Id, type Reader, type Statement, type Value } from "./database.ts";
-import { INLINE_BYTES, type Table } from "./table.ts";
-
-const encoder = new TextEncoder();
+import type { Table } from "./table.ts";
 
 /**
  * The rows of one table within one scope: read from the store at most once, and overlaid with the
@@ -87,31 +85,6 @@ export class Rows<Row> {
     return stored.body;
   }
 
-  /** The stored bodies of these rows as bytes, by id. It is the quick way to read many. */
-  async bodies(ids: readonly Id[]): Promise<Map<Id, Uint8Array>> {
-    const found = await this.smallBodies(this.#table.id, ids);
-    for (const row of await this.getAll(ids.filter((id) => !found.has(id)))) {
-      if (!row) continue;
-      const body = await this.bodyOf<string | Uint8Array>(row as Row & { body: null });
-      found.set(this.#idOf(row), asBytes(body));
-    }
-    return found;
-  }
-
-  /** The same for the rows with these values in any column, but without the large bodies. */
-  async smallBodies(column: string, values: readonly Id[]): Promise<Map<Id, Uint8Array>> {
-    const { name, inScope, id } = this.#table;
-    const select = `SELECT "${id}" AS id, body FROM ${name} WHERE size <= ${INLINE_BYTES}`;
-    const pieces = await Promise.all(
-      among(column, values).map(({ sql, params }) =>
-        readBodies(this.#reader, `${select} AND ${inScope} ${sql}`, [...this.#scope, ...params])
-      ),
-    );
-    const found = new Map<Id, Uint8Array>();
-    for (const piece of pieces) for (const [id, body] of piece) found.set(id, body);
-    return found;
-  }
-
   /** Takes a row as known, without writing it. */
   assume(row: Row): void {
     this.#known.set(this.#idOf(row), row);
@@ -179,14 +152,4 @@ export class Rows<Row> {
   #idOf(row: Row): Id {
     return row[this.#table.id] as Id;
   }
-}
-
-async function readBodies(reader: Reader, sql: string, params: Value[]) {
-  if (reader.bodies) return await reader.bodies(sql, params);
-  const rows = await reader.all<{ id: Id; body: string | Uint8Array }>(sql, params);
-  return rows.map(({ id, body }) => [id, asBytes(body)] as const);
-}
-
-function asBytes(body: string | Uint8Array): Uint8Array {
-  return typeof body === "string" ? encoder.encode(body) : body;
 }

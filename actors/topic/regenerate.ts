@@ -3,6 +3,7 @@ import { Refusal } from "../../protocol/errors.ts";
 import { writeBlock } from "../../protocol/topic/block.ts";
 import { idText } from "../../protocol/topic/id.ts";
 import { type Gap, gapsIn, writeWhole } from "../../protocol/topic/stripped.ts";
+import { readSmallBodies } from "../../store/bodies.ts";
 import type { Id } from "../../store/database.ts";
 import { blockBodies, blocks, type RecordRow, records } from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
@@ -58,8 +59,12 @@ async function contentsFor(
 ): Promise<Map<Id, Uint8Array>> {
   const offsets = gapped.filter(({ gaps }) => gaps.length > 0).map(({ record }) => record.offset);
   // A lone record may be a draft's, whose blocks only a lookup by id would see.
-  const contents = await view.rows(blockBodies)
-    .smallBodies("offset", gapped.length > 1 ? offsets : []);
+  const contents = await readSmallBodies(
+    view,
+    blockBodies,
+    "offset",
+    gapped.length > 1 ? offsets : [],
+  );
 
   const rest: (Stripped & { id: string })[] = [];
   for (const { record, gaps } of gapped) {

@@ -1,4 +1,5 @@
 import { Refusal } from "../../protocol/errors.ts";
+import { readBodies } from "../../store/bodies.ts";
 import {
   type CommitPlace,
   commitPlaces,
@@ -143,7 +144,7 @@ export async function readEvents(
 ): Promise<StoredEvent[]> {
   using _room = await OUTFLOW.roomFor(view.tenant, rows);
   const page = view.fresh();
-  const stripped = await page.rows(records).bodies(rows.map((row) => row.offset));
+  const stripped = await readBodies(page, records, rows.map((row) => row.offset));
   const bodies = await fillGaps(
     page,
     rows.map((row) => ({
