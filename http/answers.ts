@@ -3,6 +3,7 @@ import { Buffer } from "node:buffer";
 import type { Receipt } from "../actors/journal/draft.ts";
 import { SMALL_BYTES } from "../actors/memory.ts";
 import type { Refusal } from "../protocol/errors.ts";
+import { release } from "../store/garbage.ts";
 import type { Call } from "./call.ts";
 import { paced } from "./paced.ts";
 
@@ -64,6 +65,7 @@ export function streamed(
 
 /** The two forms of a value that can travel as bytes. */
 export interface Forms<Item> {
+  /** Bytes that nothing else needs. */
   binary(item: Item): Uint8Array;
   /** As JSON text. */
   readable(item: Item): string;
@@ -78,9 +80,16 @@ export function listed<Item>(
   const binary = call.mentions("accept", BINARY_TYPE);
   async function* chunks() {
     for await (const page of pages) {
-      if (binary) {
-        yield page.length === 1 ? forms.binary(page[0]) : Buffer.concat(page.map(forms.binary));
-      } else yield page.map((item) => `${forms.readable(item)}\n`).join("");
+      if (!binary) {
+        yield page.map((item) => `${forms.readable(item)}\n`).join("");
+        continue;
+      }
+      const bytes = page.length === 1
+        ? forms.binary(page[0])
+        : Buffer.concat(page.map(forms.binary));
+      yield bytes;
+      // A large chunk has gone out as copies, and its memory can serve the next while it is warm.
+      if (bytes.length > SMALL_BYTES) release(bytes.buffer);
     }
   }
   return streamed(binary ? BINARY_TYPE : NDJSON_TYPE, chunks());

@@ -2,6 +2,7 @@
 import { Refusal } from "../../protocol/errors.ts";
 import { decodeRecord, type LogRecord } from "../../protocol/log/record.ts";
 import { type SyncMessage, validateSyncMessage } from "../../protocol/log/sync_message.ts";
+import { release } from "../../store/garbage.ts";
 import { readHead } from "../../store/head.ts";
 import { View } from "../../store/view.ts";
 import type { Broker } from "../broker.ts";
@@ -18,6 +19,7 @@ const RUNS_AHEAD = 2;
 /**
  * Checks and stores batches until they end. Those that the store holds already are only compared.
  *
+ * @param batches Their bytes are freed once they are stored.
  * @param onStored Is told the last offset of each commit.
  * @throws {Refusal} With the first bad offset. Every batch before that one has been stored.
  */
@@ -31,6 +33,7 @@ export async function replayLog(
   const head = await readHead(view.reader, tenant);
   const checker = new CheckAhead(broker, tenant, await broker.registries.at(view, head));
   const commits: Promise<void>[] = [];
+  let reading: ArrayBufferLike | undefined;
   try {
     for await (const run of inRunsOf(batches)) {
       const checked = handled(checkRun(checker, run, head.offset));
@@ -39,6 +42,7 @@ export async function replayLog(
           const batches = await checked;
           await commit(broker, tenant, batches);
           broker.verifiers.release(batches.flatMap(({ entries }) => entries));
+          reading = releaseRead(run, reading);
           checker.stored();
           onStored?.(run.at(-1)!.sequence_end);
         }),
@@ -52,6 +56,19 @@ export async function replayLog(
     throw faultAt((await readHead(view.reader, tenant)).offset + 1, error);
   }
   await commits.at(-1);
+}
+
+/**
+ * Frees the buffers that batches were decoded from, which would outlive the quick collections.
+ * Later batches may lie in the last one, so that is returned instead.
+ */
+function releaseRead(run: SyncMessage[], reading?: ArrayBufferLike): ArrayBufferLike | undefined {
+  for (const { events: [event] } of run) {
+    if (!event) continue;
+    if (reading && reading !== event.buffer) release(reading);
+    reading = event.buffer;
+  }
+  return reading;
 }
 
 async function* inRunsOf(batches: AsyncIterable<SyncMessage>): AsyncGenerator<SyncMessage[]> {
