@@ -116,15 +116,16 @@ export interface CanonicalForms {
 /**
  * Both forms of a signed object, for the price of one canonicalisation.
  *
- * @param text Its RFC 8785 text, if that is at hand.
+ * @param text Its RFC 8785 text, if that is at hand,
+ * @param canonical and that text's bytes.
  */
 export function canonicalForms(
   signed: { signature: string },
   text: string = canonicalJson(signed),
+  canonical: Uint8Array<ArrayBuffer> = utf8(text),
 ): CanonicalForms {
   const member = `,"signature":${JSON.stringify(signed.signature)}`;
   const at = text.indexOf(member);
-  const canonical = utf8(text);
   // The member can be cut out only if it is unmistakable: a nested object may hold its twin.
   if (at < 0 || text.includes(member, at + 1) || text.startsWith('{"signature"')) {
     return { canonical, signingBytes: signingBytes(signed) };

@@ -9,7 +9,7 @@ const MIB = 2 ** 20;
 
 /** In a process smaller than this, V8 is left alone. */
 const COMFORTABLE_BYTES = 280e6;
-const SLACK_BYTES = 32 * MIB;
+const SLACK_BYTES = 20 * MIB;
 
 /** The least that this thread has held since its last collection. */
 let least = Infinity;
@@ -49,12 +49,12 @@ export function release(buffer: ArrayBufferLike): void {
   if (buffer instanceof ArrayBuffer && !buffer.detached) buffer.transfer(0);
 }
 
-/** Young objects come and go by themselves, so they are left out. So do many of the buffers. */
+/** Young objects come and go by themselves, so they are left out. So do most buffers. */
 function held(): number {
   const old = getHeapSpaceStatistics().filter(({ space_name }) => !space_name.startsWith("new_"));
   return old.reduce(
     (sum, space) => sum + space.space_used_size,
-    getHeapStatistics().external_memory / 2,
+    getHeapStatistics().external_memory / 3,
   );
 }
 

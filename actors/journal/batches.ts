@@ -3,6 +3,7 @@ import { Refusal } from "../../protocol/errors.ts";
 import { encodeRecords, type LogRecord } from "../../protocol/log/record.ts";
 import type { SyncMessage } from "../../protocol/log/sync_message.ts";
 import { readBodies } from "../../store/bodies.ts";
+import { release } from "../../store/garbage.ts";
 import { batches, type BatchRow, envelopeBodies, records } from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
 import { inRuns } from "../in_runs.ts";
@@ -44,9 +45,10 @@ async function regenerate(view: View, rows: BatchRow[]): Promise<SyncMessage[]> 
     found.set(offset, { kind, attribution: attribution ?? undefined, body });
   }
   const rest = offsetsOf({ first, last }).filter((offset) => !found.has(offset));
-  for (const [offset, body] of await readBodies(view, envelopeBodies, rest)) {
-    found.set(offset as number, { kind: "envelope", body });
-  }
+  const texts = await readBodies(view, envelopeBodies, rest);
+  using copied = new DisposableStack();
+  copied.defer(() => new Set(texts.values().map(({ buffer }) => buffer)).forEach(release));
+  for (const [offset, body] of texts) found.set(offset as number, { kind: "envelope", body });
 
   return rows.map((row) => {
     const offsets = offsetsOf(row);

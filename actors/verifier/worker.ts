@@ -10,7 +10,7 @@ const checker = new Checker();
 answer((tasks: Task[]) => {
   const value = tasks.map((task) => checker.run(task));
   const entries = value.flat().filter((checked) => checked && !isRejection(checked)) as Entry[];
-  // Topic events and blocks go back in the buffer that they came in; the rest were written anew.
+  // Records that needed no change go back in the buffer that they came in.
   const { buffer } = tasks[0].records[0].body;
   const rewritten = entries.filter((entry) => entry.body.buffer !== buffer);
   const events = entries.filter((entry) => entry.kind === "topic_event").map(({ value }) => value);

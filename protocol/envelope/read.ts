@@ -10,6 +10,8 @@ import { LIMITS } from "../limits.ts";
 import type { Envelope } from "./envelope.ts";
 import type { Registry } from "./registry.ts";
 
+const OPEN_BRACE = 0x7b;
+
 /** A valid envelope whose signature is yet to be checked. */
 export interface ReadEnvelope extends CanonicalForms {
   envelope: Envelope;
@@ -27,10 +29,10 @@ export function readEnvelope(bytes: Uint8Array, registry: Registry): ReadEnvelop
   try {
     const envelope = registry.validate(value);
     const subject = registry.subjectOf(envelope);
-    const { canonical, signingBytes } = canonicalForms(
-      envelope,
-      isPlainlyCanonical(text, value) ? text : undefined,
-    );
+    // After a BOM, the text may be canonical while the bytes are not.
+    const { canonical, signingBytes } = bytes[0] === OPEN_BRACE && isPlainlyCanonical(text, value)
+      ? canonicalForms(envelope, text, bytes as Uint8Array<ArrayBuffer>)
+      : canonicalForms(envelope);
     // Numbers such as 1e20 grow, and what is stored must be readable again.
     checkEnvelopeSize(canonical.length);
     return { envelope, subject, canonical, signingBytes };

@@ -35,7 +35,15 @@ integration("however it is spelt, and however late, a retry gets the first recei
 
   const reversed = Object.fromEntries(Object.entries(envelope).reverse());
   const pretty = JSON.stringify(envelope, null, "\t").replaceAll("\n", "\r\n");
-  for (const spelling of [reversed, pretty, `\ufeff${JSON.stringify(envelope)}\r\n`]) {
+  for (
+    const spelling of [
+      reversed,
+      pretty,
+      canonicalJson(envelope),
+      `\ufeff${canonicalJson(envelope)}`,
+      `\ufeff${JSON.stringify(envelope)}\r\n`,
+    ]
+  ) {
     const { status, body } = await agent.send(spelling);
     assert.deepEqual([status, body.offset, body.duplicate], [200, offset, true]);
   }
