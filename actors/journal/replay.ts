@@ -6,8 +6,8 @@ import type { Broker } from "../broker.ts";
 import { admitGivenRoot } from "../conductor/enrolment.ts";
 import { applyAfterRemoval, prepareForRemoval } from "../retention/forgotten.ts";
 import type { Entry } from "../verifier/entry.ts";
-import { apply, applyEach, prefetch, TURN } from "./apply.ts";
-import type { Draft } from "./draft.ts";
+import { applyEach, prefetch, TURN, type Verdict } from "./apply.ts";
+import { asVerdict, type Draft } from "./draft.ts";
 
 /** A batch that another node wrote, with its records as the verifiers returned them. */
 export interface CheckedBatch {
@@ -71,39 +71,35 @@ export async function replay(broker: Broker, draft: Draft, checked: CheckedBatch
   }
 }
 
-async function replayRecords(broker: Broker, draft: Draft, entries: Entry[]): Promise<void> {
-  const first = draft.head.offset + 1;
-  if (first === 1 || draft.head.released > 0 || entries.some(({ kind }) => kind !== "envelope")) {
-    for (const entry of entries) await replayRecord(broker, draft, entry);
-    return;
-  }
-  const verdicts = await applyEach(broker, draft, entries.map((entry) => [entry]));
-  for (const [index, verdict] of verdicts.entries()) {
-    if (verdict instanceof Refusal) throw faultAt(first + index, verdict);
-    if (verdict[0].offset !== first + index) throw notStored(first + index);
-  }
-}
-
-/** Judges one record, which must take the next offset. */
-export async function replayRecord(broker: Broker, draft: Draft, entry: Entry): Promise<void> {
-  const { head } = draft;
-  const offset = head.offset + 1;
-  try {
-    if (offset === 1 && entry.kind === "root" && broker.trust.includes(entry.value)) {
-      await admitGivenRoot(draft, entry as unknown as Entry<"given_root">, broker.trust);
-    } else if (head.released > 0) {
-      await applyAfterRemoval(broker, draft, entry);
-    } else {
-      await apply(broker, draft, [entry]);
+/** Judges records, each of which must take the next offset. */
+export async function replayRecords(broker: Broker, draft: Draft, entries: Entry[]): Promise<void> {
+  for (const run of inLikeRuns(entries)) {
+    const first = draft.head.offset + 1;
+    const verdicts = await judge(broker, draft, run).catch((error) => [asVerdict(error)]);
+    for (const [index, verdict] of verdicts.entries()) {
+      const offset = first + index;
+      if (verdict instanceof Refusal) throw faultAt(offset, verdict);
+      if (verdict[0].offset === offset) continue;
+      throw faultAt(offset, "The record is a repeat, or is never stored.");
     }
-  } catch (error) {
-    throw error instanceof Refusal && !error.retryable ? faultAt(offset, error) : error;
   }
-  if (head.offset !== offset) throw notStored(offset);
 }
 
-function notStored(offset: number): Refusal {
-  return faultAt(offset, "The record is a repeat, or is never stored.");
+/** Envelopes that lie together, or one other record: that may change how the next is judged. */
+function* inLikeRuns(entries: Entry[]): Generator<Entry[]> {
+  for (let start = 0, end = 1; start < entries.length; start = end++) {
+    while (entries[start].kind === "envelope" && entries[end]?.kind === "envelope") end++;
+    yield entries.slice(start, end);
+  }
+}
+
+async function judge(broker: Broker, draft: Draft, run: Entry[]): Promise<Verdict[]> {
+  const [entry] = run;
+  if (draft.head.offset === 0 && entry.kind === "root" && broker.trust.includes(entry.value)) {
+    return [[await admitGivenRoot(draft, entry as unknown as Entry<"given_root">, broker.trust)]];
+  }
+  if (draft.head.released > 0) return await applyAfterRemoval(broker, draft, run);
+  return await applyEach(broker, draft, run.map((entry) => [entry]));
 }
 
 /** A batch below the horizon has nothing left to be compared with. */

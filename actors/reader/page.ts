@@ -99,11 +99,10 @@ export async function jsonArrayOf(view: View, rows: Found[], meta: boolean): Pro
 }
 
 /** Items with commas between them. Adding to their join would copy all of it a second time. */
-export function enclosed(opening: string, items: string[], closing: string): string {
-  if (items.length === 0) return opening + closing;
-  items[0] = opening + items[0];
-  items[items.length - 1] += closing;
-  return items.join();
+export function enclosed(opening: string, items: readonly string[], closing: string): string {
+  const parts = items.length > 0 ? items.with(0, opening + items[0]) : [opening];
+  parts[parts.length - 1] += closing;
+  return parts.join();
 }
 
 /** A batch's envelopes share their time, and formatting it costs a third of reading one. */

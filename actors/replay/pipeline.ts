@@ -39,9 +39,9 @@ export async function replayLog(
       const checked = handled(checkRun(checker, run, head.offset));
       commits.push(handled(
         Promise.resolve(commits.at(-1)).then(async () => {
-          const batches = await checked;
-          await commit(broker, tenant, batches);
-          broker.verifiers.release(batches.flatMap(({ entries }) => entries));
+          const ready = await checked;
+          await commit(broker, tenant, ready);
+          broker.verifiers.release(ready.flatMap(({ entries }) => entries));
           reading = releaseRead(run, reading);
           checker.stored();
           onStored?.(run.at(-1)!.sequence_end);

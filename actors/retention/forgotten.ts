@@ -5,8 +5,8 @@
 import { blocks, envelopeBodies, envelopes } from "../../store/tables.ts";
 import { Table } from "../../store/table.ts";
 import type { Broker } from "../broker.ts";
-import { apply } from "../journal/apply.ts";
-import type { Draft } from "../journal/draft.ts";
+import { apply, applyEach, type Verdict } from "../journal/apply.ts";
+import type { Draft, Receipt } from "../journal/draft.ts";
 import type { Entry } from "../verifier/entry.ts";
 
 /** The rows of `blocks`, for deleting one that is then written again. */
@@ -22,12 +22,21 @@ export function prepareForRemoval(draft: Draft): void {
   draft.rows(OLD_BLOCKS, "");
 }
 
-/** Applies a record as its leader did, having forgotten all up to `head.released`. */
-export async function applyAfterRemoval(broker: Broker, draft: Draft, entry: Entry): Promise<void> {
-  if (entry.kind === "block") return await uploadAgain(broker, draft, entry);
-  if (entry.kind === "acknowledgement") return await acknowledgeWhatIsLeft(broker, draft, entry);
-  if (entry.kind === "envelope") await freeEventId(draft, entry);
-  await apply(broker, draft, [entry]);
+/**
+ * Judges records as their leader did, having forgotten all up to `head.released`.
+ *
+ * @param run Envelopes, or one other record.
+ */
+export async function applyAfterRemoval(
+  broker: Broker,
+  draft: Draft,
+  run: Entry[],
+): Promise<Verdict[]> {
+  const [first] = run;
+  if (first.kind === "block") return [await uploadAgain(broker, draft, first)];
+  if (first.kind === "acknowledgement") return [await acknowledgeWhatIsLeft(broker, draft, first)];
+  for (const entry of run) if (entry.kind === "envelope") await freeEventId(draft, entry);
+  return await applyEach(broker, draft, run.map((entry) => [entry]));
 }
 
 /** The leader may accept a new envelope under the id of one that it removed. Both stay here. */
@@ -42,7 +51,11 @@ async function freeEventId(draft: Draft, { value }: Entry<"envelope">): Promise<
 }
 
 /** A block that the leader removed can be uploaded, and charged for, a second time. */
-async function uploadAgain(broker: Broker, draft: Draft, entry: Entry<"block">): Promise<void> {
+async function uploadAgain(
+  broker: Broker,
+  draft: Draft,
+  entry: Entry<"block">,
+): Promise<Receipt[]> {
   const { id, content } = entry.value;
   const { workspace } = entry.attribution!;
   const rows = draft.rows(blocks, workspace);
@@ -52,8 +65,9 @@ async function uploadAgain(broker: Broker, draft: Draft, entry: Entry<"block">):
     draft.rows(OLD_BLOCKS, workspace).delete(id);
     rows.delete(id);
   }
-  await apply(broker, draft, [entry]);
+  const receipts = await apply(broker, draft, [entry]);
   if (removed) rows.put({ ...earlier, body: content });
+  return receipts;
 }
 
 /** A leader may have more of the past than this store, and acknowledge messages from it. */
@@ -61,11 +75,12 @@ async function acknowledgeWhatIsLeft(
   broker: Broker,
   draft: Draft,
   entry: Entry<"acknowledgement">,
-): Promise<void> {
+): Promise<Receipt[]> {
   const offsets = entry.value.offsets.filter((offset) => offset > draft.head.horizon);
-  const [{ duplicate }] = await apply(broker, draft, [{
+  const [receipt] = await apply(broker, draft, [{
     ...entry,
     value: { ...entry.value, offsets },
   }]);
-  if (duplicate && offsets.length < entry.value.offsets.length) draft.store(entry);
+  const partly = offsets.length < entry.value.offsets.length;
+  return [receipt.duplicate && partly ? draft.store(entry) : receipt];
 }

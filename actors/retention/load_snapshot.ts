@@ -21,7 +21,7 @@ import type { Broker } from "../broker.ts";
 import { OPERATOR_AUTHORITY } from "../../protocol/keys/authority.ts";
 import { Draft, type Receipt } from "../journal/draft.ts";
 import { exclusively } from "../journal/exclusively.ts";
-import { faultAt, replayRecord } from "../journal/replay.ts";
+import { faultAt, replayRecords } from "../journal/replay.ts";
 import { CheckAhead, untilRejection } from "../replay/check_ahead.ts";
 import { type Witness, witnessOf } from "../replay/checkpoints.ts";
 import { topicName } from "../topic/mod.ts";
@@ -96,7 +96,7 @@ async function loadPage(broker: Broker, draft: Draft, checker: CheckAhead, page:
         skipTo(draft, label);
         // The batch that an epoch follows may be gone, so its hash is the statement's word.
         if (entry.kind === "epoch") draft.head.hash = entry.value.events_hash;
-        await replayRecord(broker, draft, entry);
+        await replayRecords(broker, draft, [entry]);
         break;
       }
       case "tombstone":

@@ -4,7 +4,7 @@ import { collectRegistrySource } from "../../protocol/envelope/source.ts";
 import { canonicalJson, signingBytes } from "../../protocol/json.ts";
 import { parsePublicKey } from "../../protocol/keys/key_id.ts";
 import { parseSignature, verifySignature } from "../../protocol/keys/signature.ts";
-import { encodeSyncMessage } from "../../protocol/log/mod.ts";
+import { encodeSyncMessage, syncMessageToJson } from "../../protocol/log/mod.ts";
 import { blockFromContent, sealObject } from "../../protocol/topic/mod.ts";
 import { BUILD_REGISTRY, reading, textOf } from "../protocol/envelope_fixtures.ts";
 import { Api, assertRefused } from "../support/api.ts";
@@ -46,6 +46,10 @@ integration("batches regenerate into one chain, even if the clock goes back", as
     body: commit.bytes,
   });
   assert.deepEqual(records.find(({ kind }) => kind === "block").body, block);
+  assert.deepEqual(
+    await root.ok("GET", "batches").then((all) => all.slice(0, batches.length)),
+    batches.map(syncMessageToJson),
+  );
   const rest = await root.call(
     "GET",
     `batches?after=${batches[0].sequence_end}`,
