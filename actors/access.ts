@@ -7,7 +7,7 @@ import {
 } from "../protocol/keys/authority.ts";
 import type { TokenClaims } from "../protocol/keys/token.ts";
 import type { Attribution } from "../protocol/log/record.ts";
-import { type Head, readHead } from "../store/head.ts";
+import type { Head } from "../store/head.ts";
 import { View } from "../store/view.ts";
 import type { Broker } from "./broker.ts";
 import { stopping } from "./core/supervisor.ts";
@@ -23,10 +23,14 @@ export class Access {
   readonly authority: Authority;
   /** The last offset that may be shown. */
   readonly visible: number;
+  /** How many announcements the feed had made before the head was read. */
+  readonly #heard: number;
 
   private constructor(
     fields: Pick<Access, "broker" | "caller" | "view" | "head" | "authority" | "visible">,
+    heard: number,
   ) {
+    this.#heard = heard;
     this.broker = fields.broker;
     this.caller = fields.caller;
     this.view = fields.view;
@@ -45,7 +49,8 @@ export class Access {
     if (broker.stopping.aborted) throw stopping();
     broker.roles.requireWhole(tenant);
     const view = new View(broker.database, tenant);
-    const head = await readHead(view.reader, tenant);
+    const heard = broker.feed.announcements;
+    const head = await broker.drafts.headOf(tenant);
     const { authority } = await broker.conductors.ask(tenant, {
       type: "resolve",
       view,
@@ -57,7 +62,7 @@ export class Access {
       throw new Refusal("unauthenticated", "The token has expired; make a new one.");
     }
     const visible = Math.min(head.offset, await broker.watermark.of(tenant));
-    return new Access({ broker, caller, view, head, authority, visible });
+    return new Access({ broker, caller, view, head, authority, visible }, heard);
   }
 
   get tenant(): string {
@@ -102,7 +107,7 @@ export class Access {
 
   /**
    * Calls `look` now, and again after each piece of news, until it returns something or the time is
-   * up. Each call gets a renewed access, and may shorten the wait that follows it.
+   * up. Each call gets a current access, and may shorten the wait that follows it.
    */
   async poll<T>(
     interests: readonly string[],
@@ -112,8 +117,10 @@ export class Access {
   ): Promise<T | undefined> {
     using watch = this.watch(interests);
     const deadline = performance.now() + waitMs;
-    while (!signal.aborted) {
-      const access = await this.renew();
+    // Unless there was news just before the watch began, this access is as good as a new one.
+    let current = this.broker.feed.announcements === this.#heard;
+    for (; !signal.aborted; current = false) {
+      const access = current ? this : await this.renew();
       let pause = access.remainingMs;
       const found = await look(access, (ms) => pause = Math.min(pause, ms));
       const left = deadline - performance.now();

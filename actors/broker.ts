@@ -17,6 +17,7 @@ import { Feed } from "./feed.ts";
 import { Follower, rootOf } from "./follower/mod.ts";
 import { Roles } from "./follower/roles.ts";
 import { Upstream } from "./follower/upstream.ts";
+import { Drafts } from "./journal/drafts.ts";
 import { Journal, type JournalMessage } from "./journal/mod.ts";
 import { Neighbours } from "./journal/neighbours.ts";
 import { Watermark } from "./journal/watermark.ts";
@@ -81,6 +82,7 @@ export class Broker implements AsyncDisposable {
   topics!: Supervisor<TopicMessage>;
   readonly consumers: Supervisor<ConsumerMessage>;
 
+  readonly drafts: Drafts = new Drafts(this);
   readonly feed: Feed = new Feed();
   readonly tokens: Authenticator = new Authenticator(this);
   readonly auditor: Auditor = new Auditor(this);

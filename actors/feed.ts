@@ -36,6 +36,8 @@ export class Feed {
   readonly #tenants = new Map<string, Map<string, Set<Watch>>>();
   /** Leads to the other brokers on the same store, if there can be any. */
   outlet?: Outlet;
+  /** How many have been made here, of any tenants. */
+  announcements = 0;
 
   /** The tenants in which someone is watching. */
   get tenants(): string[] {
@@ -69,6 +71,7 @@ export class Feed {
   }
 
   announceHere(tenant: string, interests?: Iterable<string>): void {
+    this.announcements++;
     const byInterest = this.#tenants.get(tenant);
     if (!byInterest) return;
     for (const interest of interests ?? byInterest.keys()) {
@@ -78,6 +81,7 @@ export class Feed {
 
   /** Wakes every reader of this broker. */
   announceAll(): void {
+    this.announcements++;
     for (const tenant of this.#tenants.keys()) this.announceHere(tenant);
   }
 

@@ -4,6 +4,8 @@
  * routes answer with a native `Response` that goes around Oak's.
  */
 
+import { LRUCache } from "lru-cache";
+
 /** One route, as Oak needs it. */
 export interface Mount<State> {
   method: "GET" | "HEAD" | "POST" | "PUT" | "DELETE";
@@ -15,22 +17,38 @@ export interface Mount<State> {
 /** Routes a request. If no route takes it, the result is the methods that its path does have. */
 export type Dispatch<State> = (request: Request, state: State) => Promise<Response | string[]>;
 
+/** Where a method and path lead; or if nowhere, the methods that the path does have. */
+type Way<State> = { mount: Mount<State>; params: Record<string, string> } | string[];
+
 export async function createDispatch<State>(
   mounts: readonly Mount<State>[],
 ): Promise<Dispatch<State>> {
+  const findWay = await createRouter(mounts);
+  // Oak takes as long as checking a signature, and most requests go where one has gone before.
+  const ways = new LRUCache<string, Way<State>>({
+    maxSize: 1024 * 1024,
+    sizeCalculation: (_, name) => 2 * name.length + 256,
+  });
+  return async (request, state) => {
+    const { method } = request;
+    const [url] = request.url.split("?", 1);
+    const name = `${method} ${url}`;
+    let way = ways.get(name);
+    if (!way) ways.set(name, way = await findWay(method, url));
+    return Array.isArray(way) ? way : await way.mount.handle(state, way.params);
+  };
+}
+
+async function createRouter<State>(
+  mounts: readonly Mount<State>[],
+): Promise<(method: string, url: string) => Promise<Way<State>>> {
   const { Application, Router } = await importQuietly();
   // In a WeakMap, each request would outlive the quick collections and wait for a full one.
-  const calls = new Map<
-    Request,
-    { state: State; answer?: Promise<Response>; allowed?: string[] }
-  >();
-  const callOf = (source: unknown) => calls.get(source as Request)!;
-
+  const found = new Map<unknown, Way<State>>();
   const router = new Router();
-  for (const { method, path, handle } of mounts) {
-    router.add([method], path, (context) => {
-      const call = callOf(context.request.source);
-      call.answer = handle(call.state, context.params as Record<string, string>);
+  for (const mount of mounts) {
+    router.add([mount.method], mount.path, ({ request, params }) => {
+      found.set(request.source, { mount, params: params as Record<string, string> });
     });
   }
   const app = new Application({ contextState: "empty", logErrors: false })
@@ -38,22 +56,18 @@ export async function createDispatch<State>(
       context.respond = false;
       await next();
       const { matched = [] } = context as { matched?: { methods: string[] }[] };
-      callOf(context.request.source).allowed = matched.flatMap((layer) => layer.methods);
+      found.getOrInsert(context.request.source, matched.flatMap((layer) => layer.methods));
     })
     .use(router.routes());
 
-  return async (request, state) => {
-    // An app may pass one request twice at once. Oak needs only its method and URL.
-    const source = calls.has(request)
-      ? new Request(request.url, { method: request.method })
-      : request;
-    const call = calls.getOrInsert(source, { state });
+  return async (method, url) => {
+    const request = { method, url, headers: new Headers() };
     try {
-      await app.handle(source as never);
+      await app.handle(request as never);
+      return found.get(request) ?? [];
     } finally {
-      calls.delete(source);
+      found.delete(request);
     }
-    return await call.answer ?? call.allowed ?? [];
   };
 }
 

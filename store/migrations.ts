@@ -1,5 +1,6 @@
-/** The column types that the two databases spell differently. */
+/** What the two databases spell differently. */
 export interface Dialect {
+  name: "sqlite" | "postgres";
   /** Text that sorts by its bytes. */
   text: string;
   bytes: string;
@@ -155,6 +156,36 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
     CREATE TABLE loose_blocks (tenant ${text}, name ${text}, PRIMARY KEY (tenant, name)) ${compact};
   `,
   () => `CREATE INDEX blocks_by_offset ON blocks (tenant, "offset");`,
+  // Each lease was [slot, deliveries, dueAt], and becomes a group of one.
+  ({ name }) => {
+    const [list, object, items, slot, boolean] = name === "sqlite"
+      ? [
+        "json_group_array",
+        "json_object",
+        "json_each(slots)",
+        "value->>0",
+        "json(iif(%, 'true', 'false'))",
+      ]
+      : [
+        "json_agg",
+        "json_build_object",
+        "json_array_elements(slots::json)",
+        "(value->>0)::int",
+        "%",
+      ];
+    const queued = boolean.replace(
+      "%",
+      `EXISTS (
+      SELECT 1 FROM envelopes WHERE envelopes.tenant = leased.tenant
+        AND "offset" = page * 32 + (${slot}) AND queued_until IS NOT NULL)`,
+    );
+    return `
+      UPDATE leased SET slots = (
+        SELECT ${list}(${object}(
+          'bits', 1 << (${slot}), 'deliveries', value->1, 'dueAt', value->2, 'queued', ${queued}))
+        FROM ${items});
+      ALTER TABLE leased RENAME slots TO "groups";`;
+  },
 ];
 
 /**

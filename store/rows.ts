@@ -26,6 +26,11 @@ export class Rows<Row> {
     return this.#wanted.size > 0;
   }
 
+  /** Whether there is anything to write. */
+  get changed(): boolean {
+    return this.#changed.size > 0;
+  }
+
   /** Notes a row that will soon be needed, so that one query can fetch many. */
   want(id: Id): void {
     if (!this.#known.has(id)) this.#wanted.add(id);

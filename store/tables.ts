@@ -294,6 +294,35 @@ export const consumers = new Table<ConsumerRow>("consumers", {
   json: ["agents"],
 });
 
+/** A bit for each offset of a page that its owner is done with. */
+export const acknowledged = new Table<{ page: number; bits: number }>("acknowledged", {
+  scope: ["owner"],
+  id: "page",
+  values: ["bits"],
+});
+
+/** Leases that are alike, with a bit for each offset. */
+export interface LeaseGroup {
+  bits: number;
+  deliveries: number;
+  dueAt: number | null;
+  queued: boolean;
+}
+
+/** Outside the log: an owner's leases on a page of offsets. */
+export interface LeasedRow {
+  page: number;
+  /** The earliest of its leases'. */
+  due_at: number | null;
+  groups: LeaseGroup[];
+}
+export const leased = new Table<LeasedRow>("leased", {
+  scope: ["owner"],
+  id: "page",
+  values: ["due_at", "groups"],
+  json: ["groups"],
+});
+
 /** Outside the log: how far each follower has stored it. */
 export const followers = new Table<{ key_id: string; offset: number }>("followers", {
   id: "key_id",

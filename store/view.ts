@@ -2,11 +2,14 @@ import type { Id, Reader, Statement } from "./database.ts";
 import { Rows } from "./rows.ts";
 import type { Table } from "./table.ts";
 
+/** All that a view has read or changed of one table, within one scope. */
+export type Known = [table: Table<unknown>, scope: Id | undefined, rows: Rows<unknown>["known"]];
+
 /** One tenant's rows, for the length of one job. Each is read once, so a view goes stale. */
 export class View {
   readonly reader: Reader;
   readonly tenant: string;
-  readonly #tables = new Map<unknown, Map<Id | undefined, Rows<unknown>>>();
+  readonly #tables = new Map<Table<unknown>, Map<Id | undefined, Rows<unknown>>>();
 
   constructor(reader: Reader, tenant: string) {
     this.reader = reader;
@@ -15,7 +18,8 @@ export class View {
 
   /** A table's rows, within its scope if it has one. */
   rows<Row>(table: Table<Row>, scope?: Id): Rows<Row> {
-    return this.#tables.get(table)?.get(scope) as Rows<Row> ?? this.#open(table, scope);
+    return this.#tables.get(table as Table<unknown>)?.get(scope) as Rows<Row> ??
+      this.#open(table, scope);
   }
 
   /** Fetches the rows that are wanted, of every table. */
@@ -25,6 +29,23 @@ export class View {
     }
   }
 
+  /** All that is known here of some tables; or nothing, if that is over so many rows. */
+  known(tables: readonly Table<unknown>[], most: number): Known[] {
+    const known: Known[] = [];
+    for (const table of tables) {
+      for (const [scope, rows] of this.#tables.get(table) ?? []) {
+        if ((most -= 1 + rows.known.size) < 0) return [];
+        known.push([table, scope, rows.known]);
+      }
+    }
+    return known;
+  }
+
+  /** Starts from what another view knew, which must be how the store still stands. */
+  takeOver(known: readonly Known[]): void {
+    for (const [table, scope, rows] of known) this.rows(table, scope).takeOver(rows);
+  }
+
   /** The same tenant with nothing read yet: for long jobs, which must not keep all that they read. */
   fresh(): View {
     return new View(this.reader, this.tenant);
@@ -32,16 +53,18 @@ export class View {
 
   /** The statements that store every change made to the rows. */
   *changes(): Generator<Statement> {
-    for (const [table, scopes] of this.#tables as Map<Table<unknown>, Map<Id, Rows<unknown>>>) {
-      for (const rows of scopes.values()) yield* rows.deletions();
-      yield* table.write([...scopes.values()].flatMap((rows) => rows.written()));
+    for (const [table, scopes] of this.#tables) {
+      const changed = [...scopes.values()].filter((rows) => rows.changed);
+      if (changed.length === 0) continue;
+      for (const rows of changed) yield* rows.deletions();
+      yield* table.write(changed.flatMap((rows) => rows.written()));
     }
   }
 
   #open<Row>(table: Table<Row>, scope?: Id): Rows<Row> {
     const { reader, tenant } = this;
     const rows = new Rows(reader, table, scope === undefined ? [tenant] : [tenant, scope]);
-    this.#tables.getOrInsert(table, new Map()).set(scope, rows as Rows<unknown>);
+    this.#tables.getOrInsert(table as Table<unknown>, new Map()).set(scope, rows as Rows<unknown>);
     return rows;
   }
 }

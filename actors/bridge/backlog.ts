@@ -56,7 +56,8 @@ export async function claim(broker: Broker, tenant: string, rows: Outgoing[]): P
       const marks = new OffsetSet(draft, BRIDGE);
       const marked = await marks.among(offsets);
       const acknowledged = await new OffsetSet(draft, WORK_QUEUE).among(offsets);
-      const leased = await new LeaseBook(draft, WORK_QUEUE).around(offsets);
+      const leases = await new LeaseBook(draft, WORK_QUEUE).on(offsets);
+      const leased = new Set(leases.map((lease) => lease?.offset));
       const filters = (await draft.rows(consumers, workspace).list())
         .map((consumer) => filterOf(workspace, consumer));
       const isOwn = (row: Outgoing) =>

@@ -1,6 +1,6 @@
-import { Table } from "../../store/table.ts";
+import { leased, type LeasedRow, type LeaseGroup } from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
-import { PAGE_OFFSETS, pageOf } from "./offset_set.ts";
+import { bitOf, bitsByPage, PAGE_OFFSETS, pageOf } from "./pages.ts";
 
 /** Outside the log: a message that was handed out and not yet acknowledged. */
 export interface Lease {
@@ -8,21 +8,9 @@ export interface Lease {
   deliveries: number;
   /** When it may be handed out again; `null` while it is parked. */
   dueAt: number | null;
+  /** Whether the message is a work queue's. */
+  queued: boolean;
 }
-
-interface PageRow {
-  page: number;
-  /** The earliest of its leases'. */
-  due_at: number | null;
-  slots: [slot: number, deliveries: number, dueAt: number | null][];
-}
-
-const leased = new Table<PageRow>("leased", {
-  scope: ["owner"],
-  id: "page",
-  values: ["due_at", "slots"],
-  json: ["slots"],
-});
 
 const PAGES_A_QUERY = 256;
 
@@ -34,20 +22,24 @@ export class LeaseBook {
     this.#rows = view.rows(leased, owner);
   }
 
-  /** The leases on these offsets, and perhaps on some near them. */
-  async around(offsets: readonly number[]): Promise<Map<number, Lease>> {
-    const rows = await this.#rows.getAll([...new Set(offsets.map(pageOf))]);
-    return new Map(rows.flatMap(leasesIn).map((lease) => [lease.offset, lease]));
+  /** The lease on each of these offsets, if it has one. */
+  async on(offsets: readonly number[]): Promise<(Lease | undefined)[]> {
+    await this.#rows.getAll([...bitsByPage(offsets).keys()]);
+    return offsets.map((offset) => leaseIn(this.#rows.loaded(pageOf(offset)), offset));
   }
 
   /** Up to `count` offsets whose leases have run out, and when the next may. */
   async due(now: number, count: number): Promise<{ offsets: number[]; nextAt: number }> {
+    const after = (time: number) =>
+      this.#rows.select("AND due_at > ? ORDER BY due_at, page LIMIT 1", [time]);
+    let nextAt = (await after(-1))[0]?.due_at ?? Infinity;
     const offsets: number[] = [];
-    let nextAt = Infinity;
+    if (nextAt > now) return { offsets, nextAt };
+
+    nextAt = Infinity;
     const ended = await this.#rows
       .select("AND due_at <= ? ORDER BY due_at, page LIMIT ?", [now, count]);
-    const next = await this.#rows.select("AND due_at > ? ORDER BY due_at, page LIMIT 1", [now]);
-    for (const { offset, dueAt } of [...ended, ...next].flatMap(leasesIn)) {
+    for (const { offset, dueAt } of [...ended, ...await after(now)].flatMap(leasesIn)) {
       if (dueAt === null) continue;
       if (dueAt > now) nextAt = Math.min(nextAt, dueAt);
       // Some of these may only be parked or dropped, so others may lie behind them.
@@ -65,24 +57,22 @@ export class LeaseBook {
     }
   }
 
-  /** Adds or replaces some leases, and ends those on some offsets. */
+  /** Adds or replaces some leases, and ends those on some other offsets. */
   async change(put: readonly Lease[], ended: readonly number[] = []): Promise<void> {
-    const touched = [...put.map(({ offset }) => offset), ...ended];
-    const leases = await this.around(touched);
-    const emptied = new Set(leases.keys().map(pageOf));
-    for (const lease of put) leases.set(lease.offset, lease);
-    for (const offset of ended) leases.delete(offset);
-    for (const [page, held] of Map.groupBy(leases.values(), ({ offset }) => pageOf(offset))) {
-      const earliest = Math.min(...held.map(({ dueAt }) => dueAt ?? Infinity));
-      emptied.delete(page);
-      this.#rows.put({
-        page,
-        due_at: earliest < Infinity ? earliest : null,
-        slots: held.sort((a, b) => a.offset - b.offset)
-          .map(({ offset, deliveries, dueAt }) => [offset % PAGE_OFFSETS, deliveries, dueAt]),
-      });
+    const touched = bitsByPage(put.map(({ offset }) => offset).concat(ended));
+    const rows = await this.#rows.getAll([...touched.keys()]);
+    const pages = new Map<number, LeaseGroup[]>();
+    for (const [index, [page, bits]] of [...touched].entries()) {
+      const left = rows[index]?.groups.map((group) => ({ ...group, bits: group.bits & ~bits }));
+      pages.set(page, left?.filter((group) => group.bits !== 0) ?? []);
     }
-    for (const page of emptied) this.#rows.delete(page);
+    for (const lease of put) join(pages.get(pageOf(lease.offset))!, lease);
+    for (const [page, groups] of pages) {
+      const earliest = Math.min(...groups.map(({ dueAt }) => dueAt ?? Infinity));
+      const due_at = earliest < Infinity ? earliest : null;
+      if (groups.length > 0) this.#rows.put({ page, due_at, groups });
+      else if (this.#rows.loaded(page)) this.#rows.delete(page);
+    }
   }
 
   /** Ends every lease, and returns them. */
@@ -93,12 +83,24 @@ export class LeaseBook {
   }
 }
 
-function leasesIn(row: PageRow | undefined): Lease[] {
-  if (!row) return [];
-  const first = row.page * PAGE_OFFSETS;
-  return row.slots.map(([slot, deliveries, dueAt]) => ({
-    offset: first + slot,
-    deliveries,
-    dueAt,
-  }));
+function join(groups: LeaseGroup[], { offset, deliveries, dueAt, queued }: Lease): void {
+  const alike = groups.find((one) =>
+    one.dueAt === dueAt && one.deliveries === deliveries && one.queued === queued
+  );
+  if (alike) alike.bits |= bitOf(offset);
+  else groups.push({ bits: bitOf(offset), deliveries, dueAt, queued });
+}
+
+function leaseIn(row: LeasedRow | undefined, offset: number): Lease | undefined {
+  const group = row?.groups.find(({ bits }) => bits & bitOf(offset));
+  return group &&
+    { offset, deliveries: group.deliveries, dueAt: group.dueAt, queued: group.queued };
+}
+
+function leasesIn(row: LeasedRow): Lease[] {
+  return Array.from(
+    { length: PAGE_OFFSETS },
+    (_, slot) => leaseIn(row, row.page * PAGE_OFFSETS + slot),
+  )
+    .filter((lease) => !!lease);
 }

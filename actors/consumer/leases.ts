@@ -54,16 +54,17 @@ export class Leases {
     const fresh = await this.#scan(count - again.length, visible);
     const open = [...again, ...fresh.rows];
     await this.#inherit(fresh.rows);
-    const held = await this.#book.around(offsetsOf(open));
+    const held = await this.#book.on(offsetsOf(open));
 
     const deliveries: Delivery[] = [];
     const changed: Lease[] = [];
     let retryAt = fresh.more ? now : due.nextAt;
     let bytes = 0;
-    for (const row of open) {
+    for (const [index, row] of open.entries()) {
       // What is due again can stay due. What was just scanned must be leased now, or never.
       if (bytes >= PAGE.bytes && row.offset <= this.#consumer.scanned) continue;
-      const lease = held.get(row.offset) ?? { offset: row.offset, deliveries: 0, dueAt: now };
+      const lease = held[index] ??
+        { offset: row.offset, deliveries: 0, dueAt: now, queued: isQueued(row) };
       if (this.#deliver(row, lease)) deliveries.push({ row, delivery: lease.deliveries });
       else retryAt = Math.min(retryAt, lease.dueAt ?? Infinity);
       changed.push(lease);
@@ -82,7 +83,9 @@ export class Leases {
   ): Promise<void> {
     const { now } = this.#draft;
     const { ack_wait_ms, max_deliveries } = this.#consumer;
-    const held = await this.#book.around(offsetsOf(rows));
+    const leases = await this.#book.on(offsetsOf(rows));
+    // An offset that is named twice has one lease.
+    const held = new Map(leases.filter((lease) => !!lease).map((lease) => [lease.offset, lease]));
     for (const [index, row] of rows.entries()) {
       const lease = held.get(row.offset);
       if (!lease || lease.deliveries !== (deliveries?.[index] ?? lease.deliveries)) continue;
@@ -125,7 +128,8 @@ export class Leases {
 
   /** Those that are neither done with nor too late. */
   async #open(rows: Found[]): Promise<Found[]> {
-    const timely = rows.filter((row) => this.#draft.now < (row.queued_until ?? Infinity));
+    const { now } = this.#draft;
+    const timely = rows.filter((row) => row.queued_until === null || now < row.queued_until);
     return await deliverable(this.#draft, this.#consumer, timely);
   }
 
@@ -133,9 +137,9 @@ export class Leases {
   async #inherit(rows: Found[]): Promise<void> {
     const orphans = new LeaseBook(this.#draft, WORK_QUEUE);
     const queued = offsetsOf(rows.filter(isQueued));
-    const left = await orphans.around(queued);
-    if (left.size === 0) return;
-    await this.#book.change(queued.flatMap((offset) => left.get(offset) ?? []));
+    const left = (await orphans.on(queued)).filter((lease) => !!lease);
+    if (left.length === 0) return;
+    await this.#book.change(left);
     await orphans.change([], queued);
   }
 

@@ -1,19 +1,7 @@
-import { Table } from "../../store/table.ts";
+import { acknowledged } from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
 import type { Draft } from "../journal/draft.ts";
-
-/** Messages are handled in runs, so what is known of this many offsets shares a row. */
-export const PAGE_OFFSETS = 32;
-
-export function pageOf(offset: number): number {
-  return Math.floor(offset / PAGE_OFFSETS);
-}
-
-const acknowledged = new Table<{ page: number; bits: number }>("acknowledged", {
-  scope: ["owner"],
-  id: "page",
-  values: ["bits"],
-});
+import { bitOf, bitsByPage, pageOf } from "./pages.ts";
 
 /** The messages that one owner is done with. */
 export class OffsetSet {
@@ -35,17 +23,24 @@ export class OffsetSet {
 
   /** Those of these offsets that are in the set. */
   async among(offsets: readonly number[]): Promise<Set<number>> {
-    const rows = await this.#rows.getAll(offsets.map(pageOf));
-    return new Set(offsets.filter((offset, index) => (rows[index]?.bits ?? 0) & bitOf(offset)));
+    const rows = await this.#rows.getAll([...bitsByPage(offsets).keys()]);
+    if (!rows.some(Boolean)) return new Set();
+    const bitsAround = (offset: number) => this.#rows.loaded(pageOf(offset))?.bits ?? 0;
+    return new Set(offsets.filter((offset) => bitsAround(offset) & bitOf(offset)));
   }
 
-  async add(offsets: readonly number[]): Promise<void> {
-    const byPage = Map.groupBy(offsets, pageOf);
-    const rows = await this.#rows.getAll([...byPage.keys()]);
-    for (const [index, [page, added]] of [...byPage].entries()) {
-      const bits = added.reduce((bits, offset) => bits | bitOf(offset), rows[index]?.bits ?? 0);
-      this.#rows.put({ page, bits });
+  /** Returns whether any was not in it before. */
+  async add(offsets: readonly number[]): Promise<boolean> {
+    const pages = bitsByPage(offsets);
+    await this.#rows.getAll([...pages.keys()]);
+    let grew = false;
+    for (const [page, added] of pages) {
+      const bits = this.#rows.loaded(page)?.bits ?? 0;
+      if ((bits | added) === bits) continue;
+      this.#rows.put({ page, bits: bits | added });
+      grew = true;
     }
+    return grew;
   }
 
   /** Empties it, as of the draft's commit. */
@@ -53,8 +48,4 @@ export class OffsetSet {
     const sql = "DELETE FROM acknowledged WHERE tenant = ? AND owner = ?";
     draft.execute({ sql, params: [draft.tenant, this.#owner] });
   }
-}
-
-function bitOf(offset: number): number {
-  return 1 << (offset % PAGE_OFFSETS);
 }

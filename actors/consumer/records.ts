@@ -34,9 +34,7 @@ export async function applyConsumerRecord(
   new OffsetSet(draft, consumer.number).clear(draft);
   // A worker may still be at a command, so the next consumer must honour its lease.
   const held = await new LeaseBook(draft, consumer.number).drain();
-  const rows = await draft.rows(messages, workspace).getAll(offsetsOf(held));
-  const queued = held.filter((_, index) => rows[index] && isQueued(rows[index]));
-  await new LeaseBook(draft, WORK_QUEUE).change(queued);
+  await new LeaseBook(draft, WORK_QUEUE).change(held.filter(({ queued }) => queued));
   draft.touched.add(INTEREST.consumer(workspace, consumer.name));
   return draft.store(entry);
 }
@@ -76,11 +74,6 @@ export function offsetsOf(rows: readonly { offset: number }[]): number[] {
   return rows.map(({ offset }) => offset);
 }
 
-/** Whose acknowledgement a message's is, when this consumer delivers it. */
-function ownerOf(consumer: ConsumerRow, message: MessageRow): number {
-  return isQueued(message) ? WORK_QUEUE : consumer.number;
-}
-
 /** @throws {Refusal} `bad_request` unless each offset is that of a message for this consumer. */
 export async function findMessages(
   view: View,
@@ -88,6 +81,7 @@ export async function findMessages(
   consumer: ConsumerRow,
   offsets: readonly number[],
 ): Promise<MessageRow[]> {
+  if (offsets.length === 0) return [];
   const filter = filterOf(workspace, consumer);
   return (await view.rows(messages, workspace).getAll(offsets)).map((row, index) => {
     if (row && filter.accepts(row)) return row;
@@ -153,18 +147,23 @@ async function requireOwnQueue(broker: Broker, draft: Draft, workspace: string, 
 }
 
 async function acknowledge(draft: Draft, consumer: ConsumerRow, entry: Entry<"acknowledgement">) {
-  const named = await findMessages(
-    draft,
-    entry.attribution!.workspace,
-    consumer,
-    entry.value.offsets,
-  );
-  const fresh = await unacknowledged(draft, consumer, named);
-  if (fresh.length === 0) return { offset: draft.head.offset, duplicate: true };
-  for (const [owner, rows] of Map.groupBy(fresh, (row) => ownerOf(consumer, row))) {
-    await new OffsetSet(draft, owner).add(offsetsOf(rows));
+  const { offsets } = entry.value;
+  const book = new LeaseBook(draft, consumer.number);
+  const leases = await book.on(offsets);
+  const [queued, streamed]: number[][] = [[], []];
+  // A lease shows that its message is this consumer's. A follower has none, and looks each up.
+  for (const lease of leases) if (lease) (lease.queued ? queued : streamed).push(lease.offset);
+  const others = offsets.filter((_, index) => !leases[index]);
+  for (const row of await findMessages(draft, entry.attribution!.workspace, consumer, others)) {
+    (isQueued(row) ? queued : streamed).push(row.offset);
   }
-  await new LeaseBook(draft, consumer.number).change([], offsetsOf(fresh));
+
+  const added = [
+    await new OffsetSet(draft, WORK_QUEUE).add(queued),
+    await new OffsetSet(draft, consumer.number).add(streamed),
+  ];
+  if (!added.includes(true)) return { offset: draft.head.offset, duplicate: true };
+  await book.change([], offsets);
   return draft.store(entry);
 }
 
@@ -172,7 +171,7 @@ async function acknowledge(draft: Draft, consumer: ConsumerRow, entry: Entry<"ac
 export async function unacknowledged<Row extends MessageRow>(
   view: View,
   consumer: ConsumerRow,
-  rows: readonly Row[],
+  rows: Row[],
 ): Promise<Row[]> {
   const rest = await without(view, WORK_QUEUE, rows, isQueued);
   return await without(view, consumer.number, rest, (row) => !isQueued(row));
@@ -182,7 +181,7 @@ export async function unacknowledged<Row extends MessageRow>(
 export async function deliverable<Row extends MessageRow>(
   view: View,
   consumer: ConsumerRow,
-  rows: readonly Row[],
+  rows: Row[],
 ): Promise<Row[]> {
   return await unacknowledged(view, consumer, await without(view, BRIDGE, rows, isQueued));
 }
@@ -191,9 +190,11 @@ export async function deliverable<Row extends MessageRow>(
 async function without<Row extends MessageRow>(
   view: View,
   owner: number,
-  rows: readonly Row[],
+  rows: Row[],
   concerns: (row: MessageRow) => boolean,
 ): Promise<Row[]> {
-  const found = await new OffsetSet(view, owner).among(offsetsOf(rows.filter(concerns)));
-  return rows.filter((row) => !found.has(row.offset));
+  const concerned = rows.filter(concerns);
+  if (concerned.length === 0) return rows;
+  const found = await new OffsetSet(view, owner).among(offsetsOf(concerned));
+  return found.size === 0 ? rows : rows.filter((row) => !found.has(row.offset));
 }

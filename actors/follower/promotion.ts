@@ -10,7 +10,6 @@ import type { Broker } from "../broker.ts";
 import { requireMayPromote } from "../conductor/epoch.ts";
 import { apply } from "../journal/apply.ts";
 import type { Receipt } from "../journal/draft.ts";
-import { exclusively } from "../journal/exclusively.ts";
 import { findKeys } from "../journal/intake.ts";
 import { type Entry, isRejection } from "../verifier/entry.ts";
 
@@ -74,7 +73,7 @@ export async function requireSignedByRuler(broker: Broker, epoch: Epoch): Promis
 async function promote(broker: Broker, entry: Entry<"epoch">): Promise<Receipt> {
   const { node, roles, follower } = broker;
   const { tenant_id: tenant, epoch } = entry.value;
-  const { receipt, forks } = await exclusively(broker, tenant, async (draft) => {
+  const { receipt, forks } = await broker.drafts.exclusively(tenant, async (draft) => {
     const [receipt] = await apply(broker, draft, [entry]);
     if (!receipt.duplicate) {
       const key = unsignedRecord("node_key", { public_key: base64url(node.publicKey) });

@@ -2,7 +2,6 @@ import { Refusal } from "../../protocol/errors.ts";
 import { type CopyState, eraseTenant, readCopies, writeCopy } from "../../store/copies.ts";
 import { readHead } from "../../store/head.ts";
 import type { Broker } from "../broker.ts";
-import { exclusively } from "../journal/exclusively.ts";
 
 /** Which logs a broker leads. The store remembers, so that a dropped flag makes no second leader. */
 export class Roles {
@@ -54,14 +53,17 @@ export class Roles {
   /** Records what kind of copy a log is, or with no state that it is the store's own. */
   async become(tenant: string, state?: CopyState): Promise<void> {
     if (this.#copies.get(tenant) === state) return;
-    await exclusively(this.#broker, tenant, (draft) => draft.execute(writeCopy(tenant, state)));
+    await this.#broker.drafts.exclusively(
+      tenant,
+      (draft) => draft.execute(writeCopy(tenant, state)),
+    );
     if (state) this.#copies.set(tenant, state);
     else this.#copies.delete(tenant);
   }
 
   /** Empties a log, so that it can be built afresh. It is then `loading`. */
   async erase(tenant: string): Promise<void> {
-    await exclusively(this.#broker, tenant, (draft) => {
+    await this.#broker.drafts.exclusively(tenant, (draft) => {
       // A promotion may have been waiting for the lock too.
       if (this.leads(tenant)) throw new Refusal("bad_request", "This broker leads the log.");
       this.#copies.set(tenant, "loading");

@@ -6,7 +6,7 @@ import {
   requireCapability,
   requireWithin,
 } from "../../protocol/keys/authority.ts";
-import { blocks, commits, messages, nonces, topics } from "../../store/tables.ts";
+import { blocks, commits, nonces, topics } from "../../store/tables.ts";
 import type { Broker } from "../broker.ts";
 import type { Holder } from "../conductor/directory.ts";
 import { wantRows } from "../conductor/envelopes.ts";
@@ -99,8 +99,6 @@ export async function prefetch(draft: Draft, entries: readonly Entry[]): Promise
       wantRows(draft, entry.value);
     } else if (entry.kind === "block") {
       draft.rows(blocks, workspace).want(entry.value.id);
-    } else if (entry.kind === "acknowledgement") {
-      for (const offset of entry.value.offsets) draft.rows(messages, workspace).want(offset);
     } else if (entry.kind === "topic_event") {
       topicEvents.push(entry);
       draft.rows(topics, workspace).want(entry.value.topic);

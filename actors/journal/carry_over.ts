@@ -1,27 +1,37 @@
-import type { Rows } from "../../store/rows.ts";
 import type { Table } from "../../store/table.ts";
-import { signers, usage } from "../../store/tables.ts";
+import { acknowledged, consumers, leased, signers, usage } from "../../store/tables.ts";
+import type { Known } from "../../store/view.ts";
 import type { Draft } from "./draft.ts";
 
 /** Nearly every write needs these, and they follow from the log alone. */
 const COUNTERS = [usage, signers] as Table<unknown>[];
-const MAX_ROWS = 1000;
 
-/** Spares a draft reading the counters that the last one knew, if the log has not moved since. */
+/** Every pull needs these. They can change while the log stays as it is. */
+const DELIVERY = [consumers, acknowledged, leased] as Table<unknown>[];
+
+/** For each of the two groups. */
+const MAX_ROWS = 256;
+
+/** The rows that a committed draft knew, and the next is likely to need. */
 export class CarryOver {
-  #hash: string | null = null;
-  #known: Rows<unknown>["known"][] = [];
+  readonly #hash: string | null;
+  readonly #counters: Known[] = [];
+  readonly #delivery: Known[] = [];
 
-  /** The draft will change them, so they are of no more use unless it is committed. */
-  into(draft: Draft): void {
-    const known = this.#known.splice(0);
-    if (this.#hash === null || this.#hash !== draft.head.hash) return;
-    known.forEach((rows, index) => draft.rows(COUNTERS[index]).takeOver(rows));
+  constructor(committed: Draft) {
+    this.#hash = committed.head.hash;
+    if (!committed.rowsShowAll) return;
+    this.#counters = committed.known(COUNTERS, MAX_ROWS);
+    this.#delivery = committed.known(DELIVERY, MAX_ROWS);
   }
 
-  from(committed: Draft): void {
-    const known = COUNTERS.map((table) => committed.rows(table).known);
-    this.#hash = committed.head.hash;
-    this.#known = known.every(({ size }) => size <= MAX_ROWS) ? known : [];
+  /**
+   * The draft will change the rows, so this can be done only once.
+   *
+   * @param untouched Whether it is certain that nothing has been committed in between.
+   */
+  into(draft: Draft, untouched: boolean): void {
+    if (this.#hash === draft.head.hash) draft.takeOver(this.#counters);
+    if (untouched) draft.takeOver(this.#delivery);
   }
 }

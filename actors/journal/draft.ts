@@ -66,6 +66,11 @@ export class Draft extends View {
     return this.head.offset - this.#open.length;
   }
 
+  /** Whether the rows show all that the commit will change. */
+  get rowsShowAll(): boolean {
+    return this.#statements.length === 0;
+  }
+
   /** Gives a record the next offset. The caller stores its body. */
   append(record: LogRecord): Receipt {
     this.#open.push(record);

@@ -3,12 +3,10 @@ import { setImmediate } from "node:timers/promises";
 import { base64url } from "../../protocol/keys/key_id.ts";
 import { LIMITS } from "../../protocol/limits.ts";
 import { unsignedRecord } from "../../protocol/log/bodies.ts";
-import { readHead } from "../../store/head.ts";
 import type { Broker } from "../broker.ts";
 import type { Reply } from "../core/actor.ts";
 import { apply, applyEach, prefetch, TURN, type Verdict, type Write } from "./apply.ts";
-import { CarryOver } from "./carry_over.ts";
-import { Draft } from "./draft.ts";
+import type { Draft } from "./draft.ts";
 import { type CheckedBatch, replay } from "./replay.ts";
 
 export type JournalMessage =
@@ -24,7 +22,6 @@ type Own = Exclude<JournalMessage, { type: "replay" }>;
 export class Journal {
   readonly #broker: Broker;
   readonly #tenant: string;
-  readonly #carryOver = new CarryOver();
 
   constructor(broker: Broker, tenant: string) {
     this.#broker = broker;
@@ -43,9 +40,9 @@ export class Journal {
   /** Commits as much as fits in one batch. `waiting` holds each message's verdicts so far. */
   async #commitBatch(waiting: Map<Own, Verdict[]>): Promise<void> {
     const finished: Own[] = [];
-    const { auditor, database, neighbours, node } = this.#broker;
+    const { auditor, database, drafts, neighbours, node } = this.#broker;
     const most = neighbours.batchBytes(this.#tenant);
-    const draft = await this.#commit(async (draft) => {
+    const draft = await drafts.commit(this.#tenant, async (draft) => {
       await prefetch(draft, upcoming(waiting, most));
       for (const [message, verdicts] of waiting) {
         if (message.type === "amend") await message.change(draft);
@@ -97,28 +94,12 @@ export class Journal {
   /** Many small batches share one commit. */
   async #replay(batches: CheckedBatch[]): Promise<void> {
     for (let next = 0; next < batches.length;) {
-      await this.#commit(async (draft) => {
+      await this.#broker.drafts.commit(this.#tenant, async (draft) => {
         do await replay(this.#broker, draft, batches[next++]); while (
           next < batches.length && !batches[next].entries.some(opensBatch)
         );
       });
     }
-  }
-
-  async #commit(fill: (draft: Draft) => Promise<void>): Promise<Draft> {
-    const { database, feed, clock } = this.#broker;
-    let draft!: Draft;
-    let announce = () => {};
-    await database.transact(`tenant ${this.#tenant}`, async (reader) => {
-      draft = new Draft(reader, this.#tenant, await readHead(reader, this.#tenant), clock());
-      this.#carryOver.into(draft);
-      await fill(draft);
-      announce = () => feed.announce(this.#tenant, draft.touched, [draft.base, draft.head.offset]);
-      return draft.changes().toArray();
-      // A commit that reports a failure may have happened all the same, so readers look either way.
-    }).finally(() => announce());
-    this.#carryOver.from(draft);
-    return draft;
   }
 }
 

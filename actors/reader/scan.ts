@@ -35,7 +35,7 @@ export async function scan(
 ): Promise<{ rows: Found[]; scanned: number }> {
   const rows: Found[] = [];
   let [bytes, passed] = [0, 0];
-  for await (const page of pages(view, filter, [after, upTo], "ASC", budget.count)) {
+  for await (const page of pages(view, filter, [after, upTo], "ASC", budget.count + 1)) {
     for (const row of page) {
       if (filter.accepts(row)) {
         if (rows.length === budget.count || bytes >= budget.bytes) {
@@ -99,8 +99,11 @@ async function* pages(
       [...place.slice(1), after, upTo, limit],
     );
 
-  for (let size = expected + 1; after < upTo; size *= 2) {
-    const limit = Math.ceil(Math.min(size, MAX_ROWS) / filter.places.length);
+  // Once as many as were expected have not been enough, each query asks for as many as all before it.
+  for (let read = 0; after < upTo;) {
+    const size = Math.min(read < expected ? expected - read : read, MAX_ROWS);
+    const limit = Math.ceil(size / filter.places.length);
+    read += size;
     const lists = await Promise.all(filter.places.map((place) => select(place, limit)));
     // The merge is complete only as far as the list that was cut off soonest.
     const ends = lists.filter((list) => list.length === limit).map((list) =>

@@ -1,5 +1,6 @@
 /** What a token's holder can ask of durable consumers. */
-import { type Bodies, unsignedRecord } from "../../protocol/log/bodies.ts";
+import { Refusal } from "../../protocol/errors.ts";
+import type { Bodies } from "../../protocol/log/bodies.ts";
 import { type ConsumerRow, consumers } from "../../store/tables.ts";
 import type { Access } from "../access.ts";
 import { LeaseBook } from "../consumer/lease_book.ts";
@@ -14,10 +15,11 @@ import {
   notDelivered,
 } from "../consumer/records.ts";
 import { INTEREST } from "../feed.ts";
-import { submit } from "../journal/intake.ts";
+import { append } from "../journal/intake.ts";
 import { OUTFLOW } from "../memory.ts";
 import { PAGE } from "../reader/page.ts";
 import { scan, textOf } from "../reader/scan.ts";
+import { checkUnsigned } from "../verifier/check.ts";
 
 /** A consumer, within a tenant. */
 export interface ConsumerAddress {
@@ -147,8 +149,9 @@ async function write<Kind extends keyof Bodies>(
   kind: Kind,
   value: Bodies[Kind],
 ) {
-  const { attribution, body } = unsignedRecord(kind, value, access.attribution(workspace));
-  await submit(access.broker, access.tenant, [{ kind, attribution, body }]);
+  const entry = checkUnsigned(kind, value, access.attribution(workspace));
+  const [verdict] = await append(access.broker, access.tenant, [[entry]]);
+  if (verdict instanceof Refusal) throw verdict;
 }
 
 async function statusOf(

@@ -9,7 +9,6 @@ import type { Access } from "../access.ts";
 import type { Broker } from "../broker.ts";
 import { INTEREST } from "../feed.ts";
 import { readBatches } from "../journal/batches.ts";
-import { exclusively } from "../journal/exclusively.ts";
 import { requireAboveHorizon } from "../reader/cursor.ts";
 import { signCheckpoint, type Source } from "../replay/checkpoints.ts";
 import { exportLog } from "../replay/export.ts";
@@ -77,7 +76,7 @@ export async function exportAfter(
   const holder = after === "snapshot" ? caller.keyId : Symbol();
   broker.retention?.hold(tenant, holder, start);
   // A step that began before the hold must end before the horizon is read.
-  if (broker.retention) await exclusively(broker, tenant, () => {});
+  if (broker.retention) await broker.drafts.exclusively(tenant, () => {});
   const source = sourceOf(access = await access.renew());
   const { horizon } = source.head;
   const upTo = after === "snapshot" ? horizon : await lastShown(access);

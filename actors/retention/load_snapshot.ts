@@ -20,7 +20,6 @@ import {
 import type { Broker } from "../broker.ts";
 import { OPERATOR_AUTHORITY } from "../../protocol/keys/authority.ts";
 import { Draft, type Receipt } from "../journal/draft.ts";
-import { exclusively } from "../journal/exclusively.ts";
 import { faultAt, replayRecords } from "../journal/replay.ts";
 import { CheckAhead, untilRejection } from "../replay/check_ahead.ts";
 import { type Witness, witnessOf } from "../replay/checkpoints.ts";
@@ -52,7 +51,7 @@ export async function loadSnapshot(
   const digest = createHash("sha256");
   let [page, size, reached] = [[] as Frame[], 0, 0];
   const flush = () =>
-    exclusively(broker, tenant, async (draft) => {
+    broker.drafts.exclusively(tenant, async (draft) => {
       await loadPage(broker, draft, checker, page);
       [page, size, reached] = [[], 0, draft.head.offset];
     }, Sparse);
@@ -61,8 +60,7 @@ export async function loadSnapshot(
       const { label } = frame;
       if (label.kind === "snapshot") {
         await flush();
-        return await exclusively(
-          broker,
+        return await broker.drafts.exclusively(
           tenant,
           (draft) => seal(draft, label, digest.digest("hex")),
         );

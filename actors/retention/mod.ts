@@ -7,7 +7,6 @@ import { progress } from "../../store/tables.ts";
 import type { Broker, Extension } from "../broker.ts";
 import { apply } from "../journal/apply.ts";
 import type { Draft } from "../journal/draft.ts";
-import { exclusively } from "../journal/exclusively.ts";
 import type { Entry } from "../verifier/entry.ts";
 import { notedUpTo, noteUses, sweepBlocks } from "./blocks.ts";
 import { sweepCommits } from "./commits.ts";
@@ -57,7 +56,7 @@ export class Retention implements Extension {
     const cutoff = this.#broker.clock() - this.ms;
     const step = async (draft: Draft) =>
       roles.stateOf(tenant) !== "loading" && await this.#step(draft, cutoff);
-    while (!stopping.aborted && await exclusively(this.#broker, tenant, step));
+    while (!stopping.aborted && await this.#broker.drafts.exclusively(tenant, step));
   }
 
   close(): Promise<void> {

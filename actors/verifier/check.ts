@@ -11,7 +11,7 @@ import { readStatement } from "../../protocol/keys/read.ts";
 import { parseSignature } from "../../protocol/keys/signature.ts";
 import type { Signed } from "../../protocol/keys/statements.ts";
 import { BODIES, type Bodies, unsignedRecord } from "../../protocol/log/bodies.ts";
-import type { LogRecord } from "../../protocol/log/record.ts";
+import type { Attribution, LogRecord } from "../../protocol/log/record.ts";
 import { parseDocument, shaped } from "../../protocol/shape.ts";
 import { parseId } from "../../protocol/topic/id.ts";
 import { blockFromContent, inspectBlock, inspectEvent } from "../../protocol/topic/inspect.ts";
@@ -83,11 +83,22 @@ function checkByKind(record: LogRecord, context: CheckContext): Entry {
       requireSignature(signature, signingBytes, parseId(value.topic), "the topic key");
       return { kind, attribution, body: canonical, value };
     }
-    default: {
-      const value = shaped<Bodies[typeof kind]>(BODIES[kind], parseDocument(body));
-      return unsignedRecord(kind, value, attribution) as Entry;
-    }
+    default:
+      return checkUnsigned(kind, parseDocument(body), attribution);
   }
+}
+
+/** The check of a record that nobody signs, once it is parsed. */
+export function checkUnsigned(
+  kind: keyof Bodies,
+  value: unknown,
+  attribution?: Attribution,
+): Entry {
+  return unsignedRecord(
+    kind,
+    shaped<Bodies[typeof kind]>(BODIES[kind], value),
+    attribution,
+  ) as Entry;
 }
 
 function requireSigned(

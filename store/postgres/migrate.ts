@@ -2,7 +2,12 @@ import type { Database } from "../database.ts";
 import { type Dialect, MIGRATIONS, pendingMigrations } from "../migrations.ts";
 import { declareScopes } from "./planner.ts";
 
-const DIALECT: Dialect = { text: 'TEXT COLLATE "C"', bytes: "BYTEA", compact: "" };
+const DIALECT: Dialect = {
+  name: "postgres",
+  text: 'TEXT COLLATE "C"',
+  bytes: "BYTEA",
+  compact: "",
+};
 
 /** The store's own tables, among any others in its schema. */
 export const TABLES = pendingMigrations(0, DIALECT).join().match(/(?<=CREATE TABLE )\w+/g)!;

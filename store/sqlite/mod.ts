@@ -8,7 +8,7 @@ import { Connection } from "./connection.ts";
 import { GroupCommit } from "./group_commit.ts";
 import { declareStatistics } from "./statistics.ts";
 
-const DIALECT: Dialect = { text: "TEXT", bytes: "BLOB", compact: "WITHOUT ROWID" };
+const DIALECT: Dialect = { name: "sqlite", text: "TEXT", bytes: "BLOB", compact: "WITHOUT ROWID" };
 
 /** Reads are synchronous. After this much of them, other requests get a turn. */
 const TURN_MS = 0.5;

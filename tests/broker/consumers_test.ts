@@ -1,7 +1,11 @@
 import assert from "node:assert/strict";
+import { DatabaseSync } from "node:sqlite";
+import { DATABASE_FILE } from "../../store/sqlite/mod.ts";
+import { Meddler } from "../model/meddler.ts";
 import { Api, assertRefused, inMs, textsOf } from "../support/api.ts";
 import { startBroker } from "../support/broker.ts";
 import { integration } from "../support/permissions.ts";
+import { execute } from "../support/postgres.ts";
 
 const CONSUMERS = "workspaces/ops/consumers";
 
@@ -23,7 +27,16 @@ async function setUp(rest, settings = {}) {
       payload: { command_id: crypto.randomUUID(), command: "run" },
       ...fields,
     })).body.offset;
-  return { ...broker, root, definition, act, pull, command, pass: (ms) => ahead += ms };
+  return {
+    ...broker,
+    actors: broker.service.broker,
+    root,
+    definition,
+    act,
+    pull,
+    command,
+    pass: (ms) => ahead += ms,
+  };
 }
 
 integration("a message is redelivered until it is acknowledged, across restarts", async () => {
@@ -168,4 +181,62 @@ integration("a key uses only consumers that deliver no more than it may see", as
   );
   await agent.ok("PUT", `${CONSUMERS}/own`, t.definition);
   assert.deepEqual(textsOf((await agent.ok("POST", `${CONSUMERS}/own/pull`)).messages), ["mine"]);
+});
+
+integration("a commit that reports a failure leaves leases as the store has them", async () => {
+  await using t = await setUp("thread.>");
+  const [a, b, c] = [await t.root.say("a"), await t.root.say("b"), await t.root.say("c")];
+  assert.deepEqual(await t.pull({ max: 1 }), [[a, 1]]);
+  const meddler = new Meddler(t.actors);
+  const failing = async (kind, action, body) => {
+    using fault = meddler.hold({ kind, commit: 0, read: 0 });
+    fault.release();
+    assertRefused(await t.root.call("POST", `${CONSUMERS}/c/${action}`, body), 503, "unavailable");
+  };
+
+  await failing("fails", "pull", { max: 1 });
+  assert.deepEqual(await t.pull({ max: 1 }), [[b, 1]]);
+  await failing("succeeds unheard", "pull", { max: 1 });
+  assert.deepEqual(await t.pull(), []);
+  await failing("fails", "ack", { offsets: [a] });
+  await failing("succeeds unheard", "ack", { offsets: [b] });
+  t.pass(31_000);
+  assert.deepEqual(await t.pull(), [[a, 2], [c, 2]]);
+});
+
+integration("leases that were stored one by one keep their counts and their owners", async () => {
+  await using t = await setUp(">");
+  const offsets = [];
+  // They reach past the end of a page, whose last bit is the sign's.
+  while (offsets.length < 40) offsets.push(await t.root.say("hello"));
+  const command = await t.command();
+  const all = (await t.pull({ max: 100 })).map(([offset]) => offset);
+  const [parked] = offsets;
+  await t.stop();
+
+  const pages = Map.groupBy(all, (offset) => Math.floor(offset / 32));
+  const downgrade = [`ALTER TABLE leased RENAME "groups" TO slots`];
+  for (const [page, held] of pages) {
+    const slots = held.map((offset) => [offset % 32, 3, offset === parked ? null : 5]);
+    const values = `slots = '${JSON.stringify(slots)}', due_at = 5`;
+    downgrade.push(`UPDATE leased SET ${values} WHERE page = ${page}`);
+  }
+  if (t.store) {
+    await execute(t.store, `${downgrade.join(";")}; UPDATE migrations SET version = 2`);
+  } else {
+    using database = new DatabaseSync(`${t.dataDir}/${DATABASE_FILE}`);
+    database.exec(`${downgrade.join(";")}; PRAGMA user_version = 2`);
+  }
+
+  await t.restart();
+  const again = all.filter((offset) => offset !== parked);
+  assert.deepEqual(await t.pull({ max: 100 }), again.map((offset) => [offset, 4]));
+  await t.act("ack", { offsets: again });
+  assert.deepEqual((await t.root.ok("GET", `${CONSUMERS}/c`)).parked, [
+    { offset: parked, deliveries: 3 },
+  ]);
+  await t.root.ok("DELETE", `${CONSUMERS}/c`);
+  await t.root.ok("PUT", `${CONSUMERS}/d`, t.definition);
+  const anew = (await t.pull({ max: 100 }, "d")).map(([offset]) => offset);
+  assert.deepEqual(anew, all.filter((offset) => offset !== command));
 });
