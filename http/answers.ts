@@ -6,6 +6,7 @@ import type { Refusal } from "../protocol/errors.ts";
 import { release } from "../store/garbage.ts";
 import type { Call } from "./call.ts";
 import { paced } from "./paced.ts";
+import { type Chunk, lengthOf } from "./slices.ts";
 
 export const JSON_TYPE = "application/json";
 export const NDJSON_TYPE = "application/x-ndjson";
@@ -14,16 +15,19 @@ export const BINARY_TYPE = "application/octet-stream";
 /** @param onSent For a long body, is called once the last of it has been taken. */
 export function text(
   type: string,
-  body: string | null,
+  body: string | readonly string[] | null,
   status = 200,
   headers?: Record<string, string>,
   onSent?: () => void,
 ): Response {
   headers = { "Content-Type": type, ...headers };
-  if (!body || body.length <= SMALL_BYTES) return new Response(body, { status, headers });
+  const first = typeof body === "string" ? [body] : body ?? [];
+  if (lengthOf(first) <= SMALL_BYTES) {
+    return new Response(body === null ? null : first.join(""), { status, headers });
+  }
   // With its length known, a reader need not gather the answer from chunks.
-  headers["Content-Length"] = String(Buffer.byteLength(body));
-  return new Response(paced(undefined, { first: body, onSent }), { status, headers });
+  headers["Content-Length"] = String(first.reduce((sum, one) => sum + Buffer.byteLength(one), 0));
+  return new Response(paced(undefined, { first, onSent }), { status, headers });
 }
 
 export function json(value: unknown, status = 200): Response {
@@ -50,7 +54,7 @@ export function problem(refusal: Refusal): Response {
  */
 export function streamed(
   type: string,
-  chunks: AsyncIterable<Uint8Array | string>,
+  chunks: AsyncIterable<Chunk | Uint8Array | string>,
   cancel?: AbortController,
 ): Response {
   const body = paced(chunks[Symbol.asyncIterator](), { cancel });
@@ -65,8 +69,8 @@ export function streamed(
 
 /** The two forms of a value that can travel as bytes. */
 export interface Forms<Item> {
-  /** Bytes that nothing else needs. */
-  binary(item: Item): Uint8Array;
+  /** In pieces. Large buffers are freed once they have gone, so nothing else may need them. */
+  binary(item: Item): Uint8Array[];
   /** As JSON text. */
   readable(item: Item): string;
 }
@@ -81,15 +85,14 @@ export function listed<Item>(
   async function* chunks() {
     for await (const page of pages) {
       if (!binary) {
-        yield page.map((item) => `${forms.readable(item)}\n`).join("");
+        yield page.map((item) => `${forms.readable(item)}\n`);
         continue;
       }
-      const bytes = page.length === 1
-        ? forms.binary(page[0])
-        : Buffer.concat(page.map(forms.binary));
-      yield bytes;
-      // A large chunk has gone out as copies, and its memory can serve the next while it is warm.
-      if (bytes.length > SMALL_BYTES) release(bytes.buffer);
+      const pieces: Uint8Array[] = [];
+      for (const item of page) pieces.push(...forms.binary(item));
+      yield pieces;
+      // They have gone out as copies, and their memory can serve the next while it is warm.
+      for (const { buffer } of pieces) if (buffer.byteLength > SMALL_BYTES) release(buffer);
     }
   }
   return streamed(binary ? BINARY_TYPE : NDJSON_TYPE, chunks());

@@ -10,11 +10,17 @@ export interface Statement {
   params: Value[];
 }
 
+/** Of some rows, in one order. */
+export interface Bodies {
+  ids: Id[];
+  bodies: Uint8Array[];
+}
+
 /** Somewhere to read committed rows from. */
 export interface Reader {
   all<Row>(sql: string, params: Value[]): Promise<Row[]>;
-  /** For a query of the columns `id` and `body`, if the driver has a quicker way than `all`. */
-  bodies?(sql: string, params: Value[]): Promise<[id: Id, body: Uint8Array][]>;
+  /** For a query of the columns `id`, `size` and `body`, if the driver has a quicker way than `all`. */
+  bodies?(sql: string, params: Value[]): Promise<Bodies>;
 }
 
 /** Messages between the brokers that share a store. Any may be lost, and none is kept. */
@@ -68,7 +74,7 @@ export function* among(column: string, values: readonly Id[]): Generator<Stateme
   const scattered: Id[] = [];
   for (let start = 0, end = 1; start < values.length; start = end++) {
     const first = values[start];
-    const most = typeof first === "number" ? start + MOST : end;
+    const most = typeof first === "number" ? start + 2 * MOST : end;
     while (end < most && values[end] === (first as number) + end - start) end++;
     if (end - start < RUN) scattered.push(...values.slice(start, end));
     else yield { sql: `AND "${column}" BETWEEN ? AND ?`, params: [first, values[end - 1]] };

@@ -47,8 +47,10 @@ async function regenerate(view: View, rows: BatchRow[]): Promise<SyncMessage[]> 
   const rest = offsetsOf({ first, last }).filter((offset) => !found.has(offset));
   const texts = await readBodies(view, envelopeBodies, rest);
   using copied = new DisposableStack();
-  copied.defer(() => new Set(texts.values().map(({ buffer }) => buffer)).forEach(release));
-  for (const [offset, body] of texts) found.set(offset as number, { kind: "envelope", body });
+  copied.defer(() => texts.forEach((text) => text && release(text.buffer)));
+  for (const [index, body] of texts.entries()) {
+    if (body) found.set(rest[index], { kind: "envelope", body });
+  }
 
   return rows.map((row) => {
     const offsets = offsetsOf(row);

@@ -68,6 +68,11 @@ export class Filter {
     );
   }
 
+  /** Whether it lets every envelope of its workspace through. */
+  get acceptsAll(): boolean {
+    return !this.#agents && this.#patterns.some(([first]) => first === ">");
+  }
+
   /** What to watch for new matches. */
   get interests(): string[] {
     return this.places.map(INTEREST.envelopes);

@@ -6,6 +6,8 @@ import type { Access } from "../access.ts";
 import { OUTFLOW, SMALL_BYTES } from "../memory.ts";
 import { formatCursor, requireNothingRemoved } from "./cursor.ts";
 import type { Filter } from "./filter.ts";
+import { enclosed } from "./pieces.ts";
+import { spliceRuns } from "./runs.ts";
 import { type Budget, type Found, scan, textOf } from "./scan.ts";
 
 /** The most that one answer holds, beside a first envelope of any size. */
@@ -17,8 +19,8 @@ const SHORT_PAGE: Budget = { count: 64, bytes: SMALL_BYTES / 2 };
 /** Some envelopes in order, and where to go on from. */
 export interface Page {
   count: number;
-  /** A JSON array. It is spliced from the stored text, so each envelope stays canonical. */
-  json: string;
+  /** A JSON array, in pieces. It is spliced from the stored text, so each envelope stays canonical. */
+  json: string[];
   scanned: number;
   cursor: string;
   upToDate: boolean;
@@ -35,7 +37,8 @@ export function recentPages(): LRUCache<string, Page> {
   return new LRUCache({
     maxSize: 32 * SMALL_BYTES,
     maxEntrySize: SMALL_BYTES,
-    sizeCalculation: ({ json }, name) => json.length + name.length + 256,
+    sizeCalculation: ({ json }, name) =>
+      json.reduce((sum, { length }) => sum + length, name.length + 256),
   });
 }
 
@@ -75,34 +78,33 @@ async function makePage(access: Access, filter: Filter, stretch: Stretch): Promi
   const { view, head } = access;
   const { after, upTo: end, meta } = stretch;
   using share = OUTFLOW.hasRoom(PAGE.bytes) ? OUTFLOW.claim(PAGE.bytes) : undefined;
-  const { rows, scanned } = await scan(view, filter, after, end, share ? PAGE : SHORT_PAGE);
+  const budget = share ? PAGE : SHORT_PAGE;
+  const spliceTo = filter.acceptsAll && !meta ? end : after;
+  const runs = await spliceRuns(view, filter.workspace, [after, spliceTo], budget);
+  const { rows, scanned } = await scan(view, filter, runs.scanned, end, {
+    count: budget.count - runs.count,
+    bytes: budget.bytes - runs.bytes,
+  });
   // Whoever holds room while waiting for more can wait for ever.
   if (rows.some(({ body }) => body === null)) share?.resize(0);
   return {
-    count: rows.length,
-    json: await jsonArrayOf(view, rows, meta),
+    count: runs.count + rows.length,
+    json: enclosed("[", runs.texts.concat(await itemsOf(view, rows, meta)), "]"),
     scanned,
     cursor: formatCursor(scanned, head),
     upToDate: scanned >= end,
   };
 }
 
-/** Envelopes as a JSON array; with `meta`, each in an object that says where it lies. */
-export async function jsonArrayOf(view: View, rows: Found[], meta: boolean): Promise<string> {
+/** Envelopes as JSON; with `meta`, each in an object that says where it lies. */
+export async function itemsOf(view: View, rows: Found[], meta: boolean): Promise<string[]> {
   using _room = await OUTFLOW.roomFor(view.tenant, rows.filter(({ body }) => body === null));
   const items: string[] = [];
   for (const row of rows) {
     const text = row.body ?? await textOf(view, row);
     items.push(meta ? withMeta(row, text) : text);
   }
-  return enclosed("[", items, "]");
-}
-
-/** Items with commas between them. Adding to their join would copy all of it a second time. */
-export function enclosed(opening: string, items: readonly string[], closing: string): string {
-  const parts = items.length > 0 ? items.with(0, opening + items[0]) : [opening];
-  parts[parts.length - 1] += closing;
-  return parts.join();
+  return items;
 }
 
 /** A batch's envelopes share their time, and formatting it costs a third of reading one. */

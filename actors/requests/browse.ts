@@ -3,7 +3,7 @@ import { workspacePrefix } from "../../protocol/envelope/subject.ts";
 import { commits, interactions } from "../../store/tables.ts";
 import type { Access } from "../access.ts";
 import { Filter } from "../reader/filter.ts";
-import { jsonArrayOf } from "../reader/page.ts";
+import { itemsOf } from "../reader/page.ts";
 import { findAt, latest } from "../reader/scan.ts";
 import { describe, type TopicAddress } from "./topics.ts";
 
@@ -67,7 +67,7 @@ export async function listPending(
   access: Access,
   workspace: string,
   before = Infinity,
-): Promise<string> {
+): Promise<string[]> {
   access.require("event.read", workspace);
   const { view, authority, visible, broker } = access;
   const filter = Filter.within(authority, workspace);
@@ -83,7 +83,7 @@ export async function listPending(
     }
     upTo = open.length < MAX_PENDING ? 0 : open.at(-1)!.offset - 1;
   }
-  return await jsonArrayOf(view, found.slice(0, MAX_PENDING), true);
+  return await itemsOf(view, found.slice(0, MAX_PENDING), true);
 }
 
 /** The shape of a topic's latest commits, or of those before a position, newest first. */

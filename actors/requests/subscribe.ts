@@ -47,7 +47,11 @@ async function toSubject(
     async advance(access) {
       const { items, more } = await reader.advance(access);
       const lines = items.map(({ json, cursor, upToDate }) =>
-        line({ type: "envelopes", id, offset: cursor, up_to_date: upToDate }, "items", json)
+        line(
+          { type: "envelopes", id, offset: cursor, up_to_date: upToDate },
+          "items",
+          json.join(""),
+        )
       );
       return { items: lines, more };
     },

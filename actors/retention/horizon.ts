@@ -1,5 +1,6 @@
 /** Moving the horizon over the next few batches. */
 import type { Envelope } from "../../protocol/envelope/envelope.ts";
+import { idText } from "../../protocol/topic/id.ts";
 import { Table } from "../../store/table.ts";
 import {
   batches,
@@ -14,7 +15,7 @@ import { OffsetSet } from "../consumer/offset_set.ts";
 import { BRIDGE, filterOf, unacknowledged, WORK_QUEUE } from "../consumer/records.ts";
 import { inRuns } from "../in_runs.ts";
 import type { Draft } from "../journal/draft.ts";
-import { gapsOf, wholeBodies } from "../topic/regenerate.ts";
+import { wholeBodies } from "../topic/regenerate.ts";
 import { release, STEP } from "./blocks.ts";
 import { countBytes, countEnvelope } from "./counters.ts";
 import { isKept } from "./release.ts";
@@ -97,7 +98,7 @@ export async function advance(draft: Draft, bounds: Bounds): Promise<Advance> {
     if (kind !== "block") continue;
     const [{ length: size }] = await wholeBodies(draft, [row]);
     await countBytes(draft, attribution!, { offset, size });
-    const ids = gapsOf({ ...row, body: row.body! }).map(({ id }) => id);
+    const ids = [idText(row.body!)];
     await release(draft, attribution!.workspace, ids, offset);
   }
   OffsetSet.forget(draft, end);

@@ -1,10 +1,10 @@
-import { encodeEach } from "../../protocol/bare.ts";
+/** Putting back the blocks that were taken out of records when they were stored. */
+import { encodeEach, type Writer } from "../../protocol/bare.ts";
 import { Refusal } from "../../protocol/errors.ts";
 import { writeBlock } from "../../protocol/topic/block.ts";
 import { idText } from "../../protocol/topic/id.ts";
-import { type Gap, gapsIn, writeWhole } from "../../protocol/topic/stripped.ts";
+import { writeWhole } from "../../protocol/topic/stripped.ts";
 import { readSmallBodies } from "../../store/bodies.ts";
-import type { Id } from "../../store/database.ts";
 import { blockBodies, blocks, type RecordRow, records } from "../../store/tables.ts";
 import type { View } from "../../store/view.ts";
 
@@ -14,7 +14,11 @@ export interface Stripped extends Pick<RecordRow, "offset" | "kind"> {
   body: Uint8Array;
 }
 
-/** The bodies of these records as they came in, with the blocks that were stripped put back. */
+type Need = [Stripped, id: string];
+
+const NOTHING = new Uint8Array();
+
+/** The bodies of these records as they came in. */
 export async function wholeBodies(view: View, rows: readonly RecordRow[]): Promise<Uint8Array[]> {
   const stored: Stripped[] = [];
   for (const row of rows) {
@@ -24,54 +28,44 @@ export async function wholeBodies(view: View, rows: readonly RecordRow[]): Promi
   return await fillGaps(view, stored);
 }
 
-/** The same, for records whose stored bodies are at hand. */
-export async function fillGaps(view: View, stored: readonly Stripped[]): Promise<Uint8Array[]> {
-  const gapped = stored.map((record) => ({ record, gaps: gapsOf(record) }));
-  const contents = await contentsFor(view, gapped);
-  const contentOf = (id: string) => contents.get(id)!;
-  let size = 0;
-  for (const { body } of stored) size += body.length;
-  for (const { length } of contents.values()) size += length;
-
-  return encodeEach(
-    gapped,
-    size,
-    (writer, { record: { kind, body }, gaps }) =>
-      kind === "block"
-        ? writeBlock(writer, { content: contentOf(gaps[0].id) })
-        : writeWhole(writer, body, gaps, contentOf),
-  );
-}
-
-/** The blocks that a record's stored body stands for. */
-export function gapsOf({ kind, body }: Pick<Stripped, "kind" | "body">): Gap[] {
-  if (kind === "topic_event") return gapsIn(body);
-  return kind === "block" ? [{ id: idText(body), at: 0 }] : [];
-}
-
 /**
- * Most blocks came with the record that needs them, and so lie in the order of the log. Ids are in
- * no order, so only the rest are looked up by id.
+ * The same, for records whose stored bodies are at hand. Most blocks came with the record that needs
+ * them, and so lie in the order of the log. Ids are in no order, so only the rest are looked up by id.
  */
-async function contentsFor(
-  view: View,
-  gapped: readonly { record: Stripped; gaps: Gap[] }[],
-): Promise<Map<Id, Uint8Array>> {
-  const offsets = gapped.filter(({ gaps }) => gaps.length > 0).map(({ record }) => record.offset);
+export async function fillGaps(view: View, stored: readonly Stripped[]): Promise<Uint8Array[]> {
   // A lone record may be a draft's, whose blocks only a lookup by id would see.
-  const contents = await readSmallBodies(
-    view,
-    blockBodies,
-    "offset",
-    gapped.length > 1 ? offsets : [],
-  );
+  const gapped = stored.length > 1 ? stored.filter(({ kind }) => GAPPED.has(kind)) : [];
+  const offsets = gapped.map(({ offset }) => offset);
+  const brought = await readSmallBodies(view, blockBodies, "offset", offsets);
+  let size = stored.reduce((sum, { body }) => sum + body.length, brought.bytes);
 
-  const rest: (Stripped & { id: string })[] = [];
-  for (const { record, gaps } of gapped) {
-    for (const { id } of gaps) if (!contents.has(id)) rest.push({ ...record, id });
-  }
-  for (const { workspace, id } of rest) view.rows(blocks, workspace).want(id);
-  for (const { workspace, id, offset } of rest) {
+  const needs: Need[] = [];
+  const encode = (otherwise: (record: Stripped, id: string) => Uint8Array) =>
+    encodeEach(
+      stored,
+      size,
+      (writer, record) => write(writer, record, (id) => brought.get(id) ?? otherwise(record, id)),
+    );
+  const bodies = encode((record, id) => (needs.push([record, id]), NOTHING));
+  if (needs.length === 0) return bodies;
+
+  const others = await lookUp(view, needs);
+  for (const [, id] of needs) size += others.get(id)!.length;
+  return encode((_, id) => others.get(id)!);
+}
+
+const GAPPED = new Set<Stripped["kind"]>(["topic_event", "block"]);
+
+function write(writer: Writer, { kind, body }: Stripped, contentOf: (id: string) => Uint8Array) {
+  if (kind === "topic_event") return writeWhole(writer, body, contentOf);
+  if (kind === "block") return writeBlock(writer, { content: contentOf(idText(body)) });
+  return writer.fixed(body);
+}
+
+async function lookUp(view: View, needs: readonly Need[]): Promise<Map<string, Uint8Array>> {
+  const contents = new Map<string, Uint8Array>();
+  for (const [{ workspace }, id] of needs) view.rows(blocks, workspace).want(id);
+  for (const [{ workspace, offset }, id] of needs) {
     const rows = view.rows(blocks, workspace);
     const block = await rows.get(id);
     if (!block) {

@@ -14,7 +14,7 @@ import { OUTFLOW } from "../memory.ts";
 import { fillGaps } from "./regenerate.ts";
 import { difference, missingCommits, reachOf, type Span } from "./walk.ts";
 
-const PAGE = { events: 512, bytes: 1024 * 1024 };
+const PAGE = { events: 1024, bytes: 1024 * 1024 };
 
 /** What a peer has of a topic, and what it wants: by default, the current heads. */
 export interface TopicSyncReq {
@@ -147,11 +147,11 @@ export async function readEvents(
   const stripped = await readBodies(page, records, rows.map((row) => row.offset));
   const bodies = await fillGaps(
     page,
-    rows.map((row) => ({
+    rows.map((row, index) => ({
       offset: row.offset,
       kind: "topic_event",
       workspace,
-      body: stripped.get(row.offset) ?? gone(row),
+      body: stripped[index] ?? gone(row),
     })),
   );
   return rows.map((row, index) => ({

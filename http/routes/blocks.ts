@@ -7,8 +7,10 @@ import { type Forms, json, listed } from "../answers.ts";
 import { guarded, type Route, W } from "../route.ts";
 import { ID, listOf } from "../shapes.ts";
 
+const BEFORE_CONTENT = blockFromContent(new Uint8Array());
+
 const BLOCK_FORMS: Forms<InspectedBlock> = {
-  binary: ({ content }) => blockFromContent(content),
+  binary: ({ content }) => [BEFORE_CONTENT, content],
   readable: ({ id, content }) =>
     JSON.stringify({
       id,

@@ -1,4 +1,5 @@
 import { z } from "zod";
+import { enclosed } from "../../actors/reader/pieces.ts";
 import {
   listCommits,
   listPending,
@@ -43,7 +44,10 @@ export const BROWSE_ROUTES: Route[] = [
       query: BEFORE,
     },
     async ({ call, access, query }) =>
-      text(JSON_TYPE, `{"pending":${await listPending(access, call.workspace, query.before)}}`),
+      text(
+        JSON_TYPE,
+        enclosed('{"pending":[', await listPending(access, call.workspace, query.before), "]}"),
+      ),
   ),
 
   guarded({

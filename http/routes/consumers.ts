@@ -1,6 +1,7 @@
 import { z } from "zod";
 import type { Rescheduling } from "../../actors/consumer/leases.ts";
-import { enclosed, PAGE } from "../../actors/reader/page.ts";
+import { PAGE } from "../../actors/reader/page.ts";
+import { enclosed } from "../../actors/reader/pieces.ts";
 import {
   acknowledge,
   type ConsumerAddress,

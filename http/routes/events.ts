@@ -88,7 +88,7 @@ async function* serverSentEvents(
         upToDate: page.upToDate || undefined,
       });
       // Canonical JSON has no line breaks, so a page is one line of data.
-      const data = page.count > 0 ? `event: data\ndata: ${page.json}\n\n` : "";
+      const data = page.count > 0 ? `event: data\ndata: ${page.json.join("")}\n\n` : "";
       yield `${data}event: control\ndata: ${control}\n\n`;
     }
   } catch (error) {

@@ -1,6 +1,5 @@
 import { z } from "zod";
 import { submitEpoch } from "../../actors/follower/promotion.ts";
-import { enclosed } from "../../actors/reader/page.ts";
 import {
   currentCheckpoint,
   exportAfter,
@@ -22,7 +21,7 @@ const AFTER = wholeNumber(0).default(0);
 /** The text of `syncMessageToJson`, whose arrays of numbers would take eight times a batch's size. */
 function batchAsJson(batch: SyncMessage): string {
   const fields = JSON.stringify({ ...batch, events: undefined }).slice(0, -1);
-  return enclosed(`${fields},"events":[`, batch.events.map((event) => `[${event.join()}]`), "]}");
+  return `${fields},"events":[${batch.events.map((event) => `[${event.join()}]`)}]}`;
 }
 
 export const LOG_ROUTES: Route[] = [
@@ -41,7 +40,10 @@ export const LOG_ROUTES: Route[] = [
   }, async ({ call, access, query }) => {
     const asked = { ...query, epoch: call.seenEpoch, waitMs: query.live ? LONG_POLL_MS : 0 };
     const { end, visible, pages } = await replicate(access, asked, call.signal);
-    const answer = listed(call, pages, { binary: encodeSyncMessage, readable: batchAsJson });
+    const answer = listed(call, pages, {
+      binary: (batch) => [encodeSyncMessage(batch)],
+      readable: batchAsJson,
+    });
     answer.headers.set(HEAD_HEADER, String(end));
     if (visible < Infinity) answer.headers.set(VISIBLE_HEADER, String(visible));
     return answer;

@@ -22,7 +22,7 @@ const TOPIC = `${W}/topics/:topic`;
 const HEADS = listOf(ID, LIMITS.knownHeads).default([]);
 
 const EVENT_FORMS: Forms<StoredEvent> = {
-  binary: ({ bytes }) => bytes,
+  binary: ({ bytes }) => [bytes],
   readable({ id, offset, bytes }) {
     const { publisher, seq, fileIds } = decodeEvent(bytes);
     return JSON.stringify({

@@ -14,7 +14,12 @@ const reversed = new Uint8Array(33);
 
 /** The 44-character text form of a key or digest: its tagged bytes, reversed, in base64url. */
 export function idText(raw: Uint8Array): string {
-  for (let i = 0; i < 32; i++) reversed[i] = raw[31 - i];
+  return idTextAt(raw, 0);
+}
+
+/** The same, for 32 bytes that lie among others. */
+export function idTextAt(bytes: Uint8Array, at: number): string {
+  for (let i = 0; i < 32; i++) reversed[i] = bytes[at + 31 - i];
   return reversed.toBase64(BASE64URL);
 }
 

@@ -3,7 +3,7 @@
 import { encodeWith, Reader, type Writer } from "../bare.ts";
 import type { Block } from "./block.ts";
 import { EVENT_PREFIX_BYTES } from "./event.ts";
-import { idText } from "./id.ts";
+import { idTextAt } from "./id.ts";
 
 /** The stored form of an encoded event, given its decoded blocks and their raw ids. */
 export function strip(event: Uint8Array, blocks: Block[], ids: Uint8Array[]): Uint8Array {
@@ -18,38 +18,37 @@ export function strip(event: Uint8Array, blocks: Block[], ids: Uint8Array[]): Ui
   });
 }
 
-/** Where a block was taken out of an event. */
-export interface Gap {
-  id: string;
-  /** Where the id lies in the stripped event. */
-  at: number;
-}
-
-/** The gaps of a stripped event, in order. */
-export function gapsIn(stripped: Uint8Array): Gap[] {
-  const gaps: Gap[] = [];
+/** Calls `visit` for each block that was taken out of an event, with its id and where that lies. */
+function visitGaps(stripped: Uint8Array, visit: (id: string, at: number) => void): void {
   const reader = new Reader(stripped);
   reader.skip(EVENT_PREFIX_BYTES);
   for (let left = reader.uint(); left > 0; left--) {
     reader.tag(0, "version 0 of a block");
     if (reader.bool()) reader.skip(33);
-    gaps.push({ at: reader.offset, id: idText(reader.fixed(32)) });
+    const at = reader.offset;
+    reader.skip(32);
+    visit(idTextAt(stripped, at), at);
   }
-  return gaps;
+}
+
+/** The ids of the blocks that were taken out of an event, in order. */
+export function gapsIn(stripped: Uint8Array): string[] {
+  const ids: string[] = [];
+  visitGaps(stripped, (id) => ids.push(id));
+  return ids;
 }
 
 /** Writes a stripped event with each of its gaps filled. */
 export function writeWhole(
   writer: Writer,
   stripped: Uint8Array,
-  gaps: readonly Gap[],
   contentOf: (id: string) => Uint8Array,
 ): Writer {
   let copied = 0;
-  for (const { id, at } of gaps) {
+  visitGaps(stripped, (id, at) => {
     writer.fixed(stripped.subarray(copied, at)).fixed(contentOf(id));
     copied = at + 32;
-  }
+  });
   return writer.fixed(stripped.subarray(copied));
 }
 
@@ -58,5 +57,5 @@ export function regenerate(
   stripped: Uint8Array,
   contentOf: (id: string) => Uint8Array,
 ): Uint8Array<ArrayBuffer> {
-  return encodeWith((writer) => writeWhole(writer, stripped, gapsIn(stripped), contentOf));
+  return encodeWith((writer) => writeWhole(writer, stripped, contentOf));
 }

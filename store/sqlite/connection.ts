@@ -1,6 +1,6 @@
 import { DatabaseSync, type StatementSync } from "node:sqlite";
 import { LRUCache } from "lru-cache";
-import type { Id, Statement } from "../database.ts";
+import type { Bodies, Statement } from "../database.ts";
 
 /** Deno has this method of Node's, but its types lack it. */
 interface Arrays {
@@ -35,18 +35,16 @@ export class Connection {
   }
 
   /** Making a buffer costs more than reading a short row, so these bodies come in one. */
-  bodies({ sql, params }: Statement): [Id, Uint8Array][] {
+  bodies({ sql, params }: Statement): Bodies {
     const [{ ids, sizes, bytes }] = this.all<{ ids: string; sizes: string; bytes: Uint8Array }>({
-      sql: `SELECT json_group_array(id) AS ids, json_group_array(octet_length(body)) AS sizes,
+      sql: `SELECT json_group_array(id) AS ids, json_group_array(size) AS sizes,
         CAST(group_concat(body, '') AS BLOB) AS bytes FROM (${sql})`,
       params,
     });
-    const lengths: number[] = JSON.parse(sizes);
-    let at = 0;
-    return JSON.parse(ids).map((id: Id, index: number) => [
-      id,
-      bytes.subarray(at, at += lengths[index]),
-    ]);
+    const { buffer, byteOffset } = bytes ?? new Uint8Array();
+    let end = byteOffset;
+    const cut = (size: number) => new Uint8Array(buffer, (end += size) - size, size);
+    return { ids: JSON.parse(ids), bodies: JSON.parse(sizes).map(cut) };
   }
 
   commit(statements: readonly Statement[]): void {

@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { Refusal } from "../../protocol/errors.ts";
-import type { Database, Id, Reader, Statement, Value } from "../database.ts";
+import type { Bodies, Database, Reader, Statement, Value } from "../database.ts";
 import { type Dialect, MIGRATIONS, pendingMigrations } from "../migrations.ts";
 import { Connection } from "./connection.ts";
 import { GroupCommit } from "./group_commit.ts";
@@ -82,7 +82,7 @@ class Sqlite implements Database {
     return this.#read(() => this.#connection.all<Row>({ sql, params }));
   }
 
-  bodies(sql: string, params: Value[]): Promise<[Id, Uint8Array][]> {
+  bodies(sql: string, params: Value[]): Promise<Bodies> {
     return this.#read(() => this.#connection.bodies({ sql, params }));
   }
 

@@ -247,3 +247,43 @@ integration("revocation, expiry and shutdown each end an open stream", async () 
   assert.equal((await streams[2].next()).code, "unavailable");
   for (const live of streams) assert.equal(await live.next(), undefined);
 });
+
+integration("a whole workspace reads the same whether or not the store splices it", async () => {
+  await using broker = await startBroker();
+  const root = await Api.of(broker);
+  const stretches = [
+    { count: 350, text: "é💥" },
+    { count: 1, text: "large".padEnd(9000) },
+    { count: 250, text: "elsewhere", workspace_id: "other" },
+    { count: 700, text: "near the limit".padEnd(7000) },
+    { count: 1300, text: "small" },
+  ];
+  const expected = [];
+  for (const { count, text, ...fields } of stretches) {
+    const texts = numbered(count).map((number) => `${number} ${text}`);
+    await root.sendLines(
+      await Promise.all(
+        texts.map((text) => root.envelope({ payload: { role: "human", text }, ...fields })),
+      ),
+    );
+    if (!fields.workspace_id) expected.push(...texts);
+  }
+
+  const pagesOf = async (query) => {
+    const pages = [];
+    for (let offset = "-1", done = false; !done;) {
+      const { body, headers } = await root.call("GET", `${EVENTS}?offset=${offset}${query}`);
+      [offset, done] = [headers.get("stream-next-offset"), headers.has("stream-up-to-date")];
+      pages.push({ offset, texts: textsOf(body) });
+    }
+    return pages;
+  };
+  const pages = await pagesOf("");
+  assert.deepEqual(pages.flatMap(({ texts }) => texts), expected);
+  assert.deepEqual(pages, await pagesOf("&meta=1"));
+  const agent = await root.delegate(["event.read"], { agents: ["a1"] });
+  await root.sendLines(
+    await Promise.all(numbered(200).map(() => root.envelope({ source_agent_id: "a2" }))),
+  );
+  assert.deepEqual(await agent.texts({ offset: pages.at(-1).offset }), []);
+});

@@ -15,8 +15,10 @@ Deno.test("a large answer arrives whole, wherever its slices cut a character", a
   for (const lead of ["", "a", "ab", "abc"]) {
     for (const text of ["💥".repeat(SMALL_BYTES), "a".repeat(SMALL_BYTES - 3) + "💥".repeat(9)]) {
       const first = lead + text;
-      const chunks = ReadableStream.from(["", Buffer.from(first), "end"])[Symbol.asyncIterator]();
-      assert.ok(await new Response(paced(chunks, { first })).text() === `${first}${first}end`);
+      const bytes = [Buffer.from(lead), Buffer.from(text)];
+      const chunks = ReadableStream.from(["", bytes, [lead, "", text], first, ["e", "nd"]]);
+      const body = paced(chunks[Symbol.asyncIterator](), { first: [first] });
+      assert.ok(await new Response(body).text() === `${first.repeat(4)}end`);
     }
   }
   assert.equal(OUTFLOW.used, 0);

@@ -75,7 +75,7 @@ Deno.test("a stripped event regenerates to the very same bytes", async () => {
   const events = [sample, await seal([], random(20_000)), await sealer.certificate(ref())];
   for (const bytes of splitEvents(joined(events))) {
     const { stripped, blocks } = inspectEvent(bytes);
-    assert.deepEqual(gapsIn(stripped).map(({ id }) => id), blocks.map(({ id }) => id));
+    assert.deepEqual(gapsIn(stripped), blocks.map(({ id }) => id));
     assert.deepEqual(regenerate(stripped, sourceOf(blocks)), events.shift());
   }
   assert.equal(events.length, 0);
