@@ -15,9 +15,9 @@ const SMALL_STATEMENTS = 12;
 /**
  * On a quick disk, sending a commit of a row or two to the writer takes as long as making it. So
  * when nothing else waits it is made on the spot, once `after` in a row have each been this quick.
- * Every so often the writer takes one all the same, since only it copies the WAL home.
+ * After every so many, the writer copies the WAL home.
  */
-const LONE = { values: 64, bytes: 16 * 1024, quickMs: 1, after: 8, writerEvery: 256 };
+const LONE = { values: 64, bytes: 16 * 1024, quickMs: 1, after: 8, checkpointEvery: 384 };
 
 /** Feeds the writer. Small commits that wait together, of any tenants, share one fsync. */
 export class GroupCommit {
@@ -29,6 +29,7 @@ export class GroupCommit {
   #running?: Promise<void>;
   /** How many commits in a row have been quick. */
   #quick = 0;
+  #madeHere = 0;
   #checkpointDue = false;
 
   /** @param here This thread's own connection to the file. */
@@ -73,7 +74,7 @@ export class GroupCommit {
   }
 
   #isLone(): boolean {
-    if (this.#quick < LONE.after || this.#quick % LONE.writerEvery === LONE.after) return false;
+    if (this.#quick < LONE.after) return false;
     if (this.#small.length !== 1 || this.#large.length > 0) return false;
     let [values, bytes] = [0, 0];
     for (const { params } of this.#small[0].statements) {
@@ -98,6 +99,7 @@ export class GroupCommit {
   #commitHere(statements: Statement[]): number {
     const start = performance.now();
     this.#here.commit(statements);
+    if (++this.#madeHere % LONE.checkpointEvery === 0) this.#checkpointDue = true;
     return performance.now() - start;
   }
 
