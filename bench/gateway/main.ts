@@ -15,10 +15,10 @@ const threads = Array.from(
 );
 const waiting: { text: string; result: PromiseWithResolvers<Verified | null> }[] = [];
 
-/** Envelopes that arrive while the workers are busy share a message. */
+/** Envelopes that arrive while the workers are busy share a message, as they do in Countersign. */
 function dispatch(): void {
   const thread = threads.reduce((best, next) => next.load < best.load ? next : best);
-  if (waiting.length === 0 || thread.load >= 2) return;
+  if (thread.load >= 2 || waiting.length < (thread.load > 0 ? 12 : 1)) return;
   const job = waiting.splice(0, 64);
   thread.run(job.map(({ text }) => text)).then((results) => {
     job.forEach(({ result }, index) => result.resolve(results[index]));

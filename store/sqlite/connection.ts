@@ -55,10 +55,10 @@ export class Connection {
 
   /** Commits all that `work` does, or nothing. */
   atomically(work: () => void): void {
-    this.database.exec("BEGIN IMMEDIATE");
+    this.#prepared.memo("BEGIN IMMEDIATE").statement.run();
     try {
       work();
-      this.database.exec("COMMIT");
+      this.#prepared.memo("COMMIT").statement.run();
     } finally {
       // After some errors, such as a full disk, SQLite has rolled back by itself.
       if (this.database.isTransaction) this.database.exec("ROLLBACK");

@@ -29,6 +29,8 @@ export class GroupCommit {
   #running?: Promise<void>;
   /** How many commits in a row have been quick. */
   #quick = 0;
+  /** How many in a row have been lone. */
+  #alone = 0;
   #madeHere = 0;
   #checkpointDue = false;
 
@@ -60,8 +62,9 @@ export class GroupCommit {
   async #run(): Promise<void> {
     while (this.#small.length + this.#large.length > 0 || this.#checkpointDue) {
       // Under load, others come within one round of the event loop.
-      if (this.#isLone()) await setImmediate();
+      if (this.#isLone() && this.#shouldLook()) await setImmediate();
       const lone = this.#isLone();
+      this.#alone = lone ? this.#alone + 1 : 0;
       if (this.#small.length > 0) await this.#write(this.#small.splice(0), lone);
       if (this.#checkpointDue) {
         this.#checkpointDue = false;
@@ -71,6 +74,11 @@ export class GroupCommit {
       if (this.#large.length > 0) await this.#write(this.#large.splice(0, 1), false);
     }
     this.#running = undefined;
+  }
+
+  /** After many looks that found no one, only every so many commits take the time for another. */
+  #shouldLook(): boolean {
+    return this.#alone < LONE.after || this.#alone % LONE.after === 0;
   }
 
   #isLone(): boolean {
