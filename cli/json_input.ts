@@ -1,6 +1,6 @@
 import { Buffer } from "node:buffer";
 import { Refusal } from "../protocol/errors.ts";
-import { isJsonObject, type JsonObject, parseJson } from "../protocol/json.ts";
+import { isJsonObject, type JsonObject, readJson } from "../protocol/json.ts";
 import { LIMITS } from "../protocol/limits.ts";
 
 /** An object from the input, or why it could not be read. */
@@ -9,9 +9,11 @@ export interface InputItem {
   line: number;
   bytes: number;
   value: JsonObject | Refusal;
+  /** Of an object that could be read. */
+  text?: string;
 }
 
-const [LF, QUOTE, BACKSLASH, OPEN, CLOSE] = new TextEncoder().encode('\n"\\{}');
+const [CR, LF, QUOTE, BACKSLASH, OPEN, CLOSE] = new TextEncoder().encode('\r\n"\\{}');
 const byteSet = (text: string) => new Set(new TextEncoder().encode(text));
 /** What may stand between objects. Brackets and commas make an array read as its items do. */
 const BETWEEN = byteSet(" \t\r\n\uFEFF[],");
@@ -20,7 +22,7 @@ const SPACE = 0x20;
 
 /**
  * Reads JSON objects as they arrive: NDJSON, pretty-printed objects one after another, or an array.
- * This only finds where each ends, and `parseJson` judges it, so a broken one spoils no other.
+ * This only finds where each ends, and `readJson` judges it, so a broken one spoils no other.
  */
 export async function* jsonObjects(input: AsyncIterable<Uint8Array>): AsyncGenerator<InputItem> {
   let line = 1, firstLine = 0, depth = 0, size = 0;
@@ -34,7 +36,7 @@ export async function* jsonObjects(input: AsyncIterable<Uint8Array>): AsyncGener
 
   function finish(part: Uint8Array): InputItem {
     keep(part);
-    const item = { line: firstLine, bytes: size, value: parse(parts, size) };
+    const item = { line: firstLine, bytes: size, ...parse(parts, size) };
     parts = [];
     firstLine = depth = size = 0;
     inString = escaped = false;
@@ -50,6 +52,14 @@ export async function* jsonObjects(input: AsyncIterable<Uint8Array>): AsyncGener
       if (firstLine && previous === LF && byte === OPEN) {
         const continues = line > firstLine + 1 && BEFORE_A_VALUE.has(lastMark);
         if (!continues) yield finish(chunk.subarray(start, at));
+      }
+      // Most input has an object on each line, which need not be walked through.
+      const end = !firstLine && previous === LF && byte === OPEN ? endOfLine(chunk, at) : -1;
+      const whole = end > at && parse([chunk.subarray(at, end)], end - at);
+      if (whole && whole.text) {
+        yield { line, bytes: end - at, ...whole };
+        [at, previous] = [end - 1, CLOSE];
+        continue;
       }
       if (!firstLine && !BETWEEN.has(byte)) [firstLine, start] = [line, at];
       previous = byte;
@@ -74,6 +84,13 @@ export async function* jsonObjects(input: AsyncIterable<Uint8Array>): AsyncGener
   if (firstLine) yield finish(new Uint8Array());
 }
 
+/** Where a line's text ends, if that is in this chunk and with a closing brace; or else -1. */
+function endOfLine(chunk: Uint8Array, at: number): number {
+  const feed = chunk.indexOf(LF, at);
+  const end = chunk[feed - 1] === CR ? feed - 1 : feed;
+  return chunk[end - 1] === CLOSE ? end : -1;
+}
+
 /** Most of the input lies within strings. This passes over it, at most to the last byte. */
 function endOfPlainText(chunk: Uint8Array, at: number): number {
   for (const last = chunk.length - 1; at < last; at++) {
@@ -83,16 +100,16 @@ function endOfPlainText(chunk: Uint8Array, at: number): number {
   return at;
 }
 
-function parse(parts: Uint8Array[], size: number): JsonObject | Refusal {
-  if (size > LIMITS.envelopeBytes) {
-    return new Refusal("too_large", `An event may have at most ${LIMITS.envelopeBytes} bytes.`);
-  }
+function parse(parts: Uint8Array[], size: number): Pick<InputItem, "value" | "text"> {
   try {
-    const value = parseJson(parts.length === 1 ? parts[0] : Buffer.concat(parts));
-    if (isJsonObject(value)) return value;
-    return new Refusal("malformed_envelope", "Each payload or envelope must be a JSON object.");
+    if (size > LIMITS.envelopeBytes) {
+      throw new Refusal("too_large", `An event may have at most ${LIMITS.envelopeBytes} bytes.`);
+    }
+    const { value, text } = readJson(parts.length === 1 ? parts[0] : Buffer.concat(parts));
+    if (isJsonObject(value)) return { value, text };
+    throw new Refusal("malformed_envelope", "Each payload or envelope must be a JSON object.");
   } catch (error) {
-    if (error instanceof Refusal) return error;
+    if (error instanceof Refusal) return { value: error };
     throw error;
   }
 }

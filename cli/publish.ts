@@ -95,7 +95,7 @@ function sign(client: Client, payload: JsonObject, options: PublishOptions, own?
   });
 }
 
-type Send = (value: JsonObject) => Promise<Receipt>;
+type Send = (value: JsonObject, text: string) => Promise<Receipt>;
 
 async function sender(options: PublishOptions): Promise<Send> {
   const { generateCredential } = await import("../protocol/keys/credential.ts");
@@ -107,13 +107,15 @@ async function sender(options: PublishOptions): Promise<Send> {
     // A signed envelope speaks for itself, so this key is never used.
     return openClient(options, generateCredential("default"));
   });
-  return async (item) => {
+  return async (item, text) => {
     // `tail` prints each envelope inside an item.
     const value = isJsonObject(item.envelope) ? item.envelope : item;
-    const { event_type: type, payload, ...fields } = value;
-    const isEnvelope = options.type === undefined && type !== undefined;
-    if (isEnvelope && "signature" in value) return client.publishSigned(JSON.stringify(value));
+    const isEnvelope = options.type === undefined && value.event_type !== undefined;
+    if (isEnvelope && "signature" in value) {
+      return await client.publishSigned(value === item ? text : JSON.stringify(value));
+    }
     if (keyless) throw keyless;
+    const { event_type: type, payload, ...fields } = value;
     const { envelope: _, ...receipt } =
       await (isEnvelope
         ? sign(client, payload as JsonObject, { ...options, type: type as string }, fields)
@@ -148,8 +150,10 @@ async function publishAll(
   }
 
   async function feed(): Promise<void> {
-    for await (const { line, bytes, value } of items) {
-      const outcome = value instanceof Refusal ? value : send(value).catch((error: Error) => error);
+    for await (const { line, bytes, value, text } of items) {
+      const outcome = value instanceof Refusal
+        ? value
+        : send(value, text!).catch((error: Error) => error);
       const told: Promise<void> = reported = reported.then(async () => {
         tell(line, await outcome);
         window.shift();

@@ -22,10 +22,11 @@ Deno.test("objects read the same in any layout, wherever the input is split", as
     (all) => `\uFEFF${all.map((one) => JSON.stringify(one)).join("\r\n\r\n")}\r\n`,
     (all) => all.map((one) => JSON.stringify(one, null, 2)).join("\n"),
     (all) => all.map((one) => JSON.stringify(one, null, 2).replace(/^ +/gm, "")).join("\n"),
+    (all) => `${all.map((one) => JSON.stringify(one)).join("")}\n`,
     (all) => JSON.stringify(all),
     (all) => JSON.stringify(all, null, "\t").replaceAll("\n", "\r\n"),
   );
-  const sizes = fc.integer({ min: 1, max: 50 });
+  const sizes = fc.oneof(fc.integer({ min: 1, max: 50 }), fc.integer({ min: 51, max: 2000 }));
   await fc.assert(
     fc.asyncProperty(fc.array(object), layouts, sizes, async (all, layout, size) => {
       assert.equal(JSON.stringify(await read(layout(all), size)), JSON.stringify(all));
