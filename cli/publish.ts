@@ -31,7 +31,7 @@ interface PublishOptions extends WorkspaceOptions {
 }
 
 /** How much may await its receipts before the input is made to wait. */
-const WINDOW_ITEMS = 2000;
+const WINDOW_ITEMS = 4000;
 const WINDOW_BYTES = 16 * 1024 * 1024;
 
 /** `countersign publish` */

@@ -9,7 +9,7 @@ import { type Receipt, sendBatch } from "./batch.ts";
 import { Sequence } from "./sequence.ts";
 
 /** Small enough that signing and sending overlap, and large enough to share the cost of an fsync. */
-const BATCH_ITEMS = 1000;
+const BATCH_ITEMS = 2000;
 /** At three bytes a character, this and one envelope more still fit in a request. */
 const BATCH_CHARACTERS = 2_000_000;
 
