@@ -25,23 +25,28 @@ interface Waiting {
   result: PromiseWithResolvers<TaskResult>;
 }
 
+const MODULE = new URL("./worker.ts", import.meta.url);
+
 type Worker = Thread<Task[], TaskResult[]>;
 
 /** Decides which worker checks what, and when. */
 export class Dispatcher {
   /** The buffers that came back with only one task's bodies in them. */
   readonly unshared: WeakSet<ArrayBufferLike> = new WeakSet();
-  readonly #workers: Worker[];
+  readonly #workers: Worker[] = [new Thread(MODULE)];
+  readonly #most: number;
   readonly #sparing: () => boolean;
   readonly #queues: Record<Size, Waiting[]> = { single: [], small: [], bulk: [] };
   /** The one that has waited longest for its turn comes first. */
   #turns: Size[] = ["single", "small", "bulk"];
   #singleJobs = 0;
 
-  /** @param sparing While it is true, large requests leave one core to everything else. */
+  /**
+   * @param workers Each takes tens of megabytes, so all but the first start when there is work for them.
+   * @param sparing While it is true, large requests leave one core to everything else.
+   */
   constructor(workers: number, sparing: () => boolean) {
-    const module = new URL("./worker.ts", import.meta.url);
-    this.#workers = Array.from({ length: workers }, () => new Thread(module));
+    this.#most = workers;
     this.#sparing = sparing;
   }
 
@@ -70,7 +75,17 @@ export class Dispatcher {
         this.#turns = [...this.#turns.filter((other) => other !== size), size];
         this.#send(worker, size);
       }
+      if (load === 0 && this.waiting(["small", "bulk"]) > 0) this.#hire();
     }
+  }
+
+  /** A worker takes a while to start, and is kept busy with nothing until it has. */
+  #hire(): void {
+    if (this.#workers.length >= this.#most) return;
+    const worker: Worker = new Thread(MODULE);
+    this.#workers.push(worker);
+    const idling = Array.from({ length: JOBS_PER_WORKER }, () => worker.run([]));
+    Promise.allSettled(idling).then(() => this.#dispatch());
   }
 
   #takes(worker: Worker, size: Size): boolean {
@@ -79,7 +94,7 @@ export class Dispatcher {
     if (length === 0) return false;
     // Each costs the main thread as much as its check, so a second worker would only be in its way.
     if (size === "single") return first && (this.#singleJobs === 0 || length >= GATHERED);
-    return size === "small" || !first || this.#workers.length === 1 || !this.#sparing();
+    return size === "small" || !first || this.#most === 1 || !this.#sparing();
   }
 
   async #send(worker: Worker, size: Size): Promise<void> {

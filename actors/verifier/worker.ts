@@ -9,6 +9,7 @@ const checker = new Checker();
 
 answer((tasks: Task[]) => {
   const value = tasks.map((task) => checker.run(task));
+  if (tasks.length === 0) return { value };
   const entries = value.flat().filter((checked) => checked && !isRejection(checked)) as Entry[];
   // Records that needed no change go back in the buffer that they came in.
   const { buffer } = tasks[0].records[0].body;

@@ -54,7 +54,11 @@ export const clients: Scenario = async function* (run) {
 
   const requests = [...asNdjson(all)];
   const { raw, signing, sdk, command, forward } = await run.medians({
-    raw: onNewBroker((url) => publish(url, requests), (url) => readAll(url, all.length)),
+    raw: onNewBroker(
+      (url) => publish(url, requests),
+      (url) => readAll(url, all.length),
+      (url) => readAll(url, all.length, "&meta=1"),
+    ),
     signing: async () => all.length / await inFlight(parsed, 1000, (one) => signer.sign(one)),
     sdk: onNewBroker(async (url) => {
       await using client = await clientOf(url);
@@ -79,6 +83,7 @@ export const clients: Scenario = async function* (run) {
   const figure = { unit: "/s", atLeast: 0.7 };
   yield { ...figure, path: "SDK: sign and publish", ours: sdk[0], against: both };
   yield { ...figure, path: "SDK: read", ours: sdk[1], against: ["HTTP", raw[1]] };
+  yield { unit: "/s", path: "SDK: read", ours: sdk[1], against: ["HTTP with `meta=1`", raw[2]] };
   yield { ...figure, path: "`publish` payloads", ours: command[0], against: both };
   yield {
     ...figure,

@@ -29,9 +29,9 @@ export function copyOf(store: string): ReturnType<typeof tempFolder> {
 }
 
 /** Pages through the workspace. The next page is asked for before this one is parsed. */
-export async function readAll(url: string, expected: number): Promise<void> {
+export async function readAll(url: string, expected: number, query = ""): Promise<void> {
   using wire = await Wire.open(url);
-  const read = (offset = "-1") => wire.send(inWorkspace("GET", `events?offset=${offset}`));
+  const read = (offset = "-1") => wire.send(inWorkspace("GET", `events?offset=${offset}${query}`));
   let count = 0;
   for (let next = read(), done = false; !done;) {
     const page = await next;
