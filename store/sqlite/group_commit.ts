@@ -19,6 +19,8 @@ const SMALL_STATEMENTS = 12;
  */
 const LONE = { values: 64, bytes: 16 * 1024, quickMs: 1, after: 8, checkpointEvery: 384 };
 
+const LARGE_BYTES = 256 * 1024;
+
 /** Feeds the writer. Small commits that wait together, of any tenants, share one fsync. */
 export class GroupCommit {
   readonly #path: string;
@@ -112,6 +114,19 @@ export class GroupCommit {
   }
 
   async #ask(work: WriterJob["work"]): Promise<number> {
-    return await this.#thread.run({ path: this.#path, work });
+    const transfer = Array.isArray(work) ? copyLargeValues(work) : [];
+    return await this.#thread.run({ path: this.#path, work }, transfer);
   }
+}
+
+/** A message copies bytes twice, so large values are copied once here and then moved. */
+function copyLargeValues(statements: Statement[]): ArrayBuffer[] {
+  const buffers: ArrayBuffer[] = [];
+  for (const { params } of statements) {
+    params.forEach((value, index) => {
+      if (!(value instanceof Uint8Array) || value.length < LARGE_BYTES) return;
+      buffers.push((params[index] = new Uint8Array(value)).buffer);
+    });
+  }
+  return buffers;
 }
