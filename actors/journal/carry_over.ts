@@ -1,3 +1,4 @@
+import type { Head } from "../../store/head.ts";
 import type { Table } from "../../store/table.ts";
 import { acknowledged, consumers, leased, signers, usage } from "../../store/tables.ts";
 import type { Known } from "../../store/view.ts";
@@ -10,28 +11,29 @@ const COUNTERS = [usage, signers] as Table<unknown>[];
 const DELIVERY = [consumers, acknowledged, leased] as Table<unknown>[];
 
 /** For each of the two groups. */
-const MAX_ROWS = 256;
+const MAX_ROWS = 1000;
 
 /** The rows that a committed draft knew, and the next is likely to need. */
 export class CarryOver {
-  readonly #hash: string | null;
+  readonly #head: Head;
   readonly #counters: Known[] = [];
   readonly #delivery: Known[] = [];
 
   constructor(committed: Draft) {
-    this.#hash = committed.head.hash;
+    this.#head = committed.head;
     if (!committed.rowsShowAll) return;
     this.#counters = committed.known(COUNTERS, MAX_ROWS);
     this.#delivery = committed.known(DELIVERY, MAX_ROWS);
   }
 
   /**
-   * The draft will change the rows, so this can be done only once.
+   * The draft will change the rows, so they are handed over only once.
    *
-   * @param untouched Whether it is certain that nothing has been committed in between.
+   * @param last The very head of the last draft that was committed, if that is known.
    */
-  into(draft: Draft, untouched: boolean): void {
-    if (this.#hash === draft.head.hash) draft.takeOver(this.#counters);
-    if (untouched) draft.takeOver(this.#delivery);
+  into(draft: Draft, last?: Head): void {
+    const [counters, delivery] = [this.#counters.splice(0), this.#delivery.splice(0)];
+    if (this.#head.hash === draft.head.hash) draft.takeOver(counters);
+    if (this.#head === last) draft.takeOver(delivery);
   }
 }

@@ -1,22 +1,20 @@
 import { LRUCache } from "lru-cache";
 import { type Head, readHead } from "../../store/head.ts";
 import type { Broker } from "../broker.ts";
-import { CarryOver } from "./carry_over.ts";
 import { Draft } from "./draft.ts";
 
-/** How a tenant was left by the last draft that held its lock, as far as that is known. */
-interface Left {
+/** One draft's hold on a tenant's lock, and the time after it. Its head is set only while certain. */
+interface Tenure {
   head?: Head;
-  rows?: CarryOver;
 }
 
 /**
  * Opens and commits drafts. No tenant's log changes in any other way, so on a store that no other
- * broker shares, what one draft leaves is how the store stands until the next.
+ * broker shares, the head that one draft leaves stands until the next.
  */
 export class Drafts {
   readonly #broker: Broker;
-  readonly #left = new LRUCache<string, Left>({ max: 2000 });
+  readonly #latest = new LRUCache<string, Tenure>({ max: 10_000 });
 
   constructor(broker: Broker) {
     this.#broker = broker;
@@ -24,18 +22,23 @@ export class Drafts {
 
   /** Where a tenant's log now ends. The caller must not change it. */
   async headOf(tenant: string): Promise<Head> {
-    return this.#left.get(tenant)?.head ?? await readHead(this.#broker.database, tenant);
+    return this.#latest.get(tenant)?.head ?? await readHead(this.#broker.database, tenant);
   }
 
-  /** Commits a draft of the journal's. It starts with the rows that the last one left. */
-  async commit(tenant: string, fill: (draft: Draft) => Promise<void>): Promise<Draft> {
-    const shared = this.#broker.database.channel !== undefined;
-    const { draft, left } = await this.#transact(tenant, Draft, async (draft, earlier) => {
-      earlier.rows?.into(draft, earlier.head !== undefined);
-      await fill(draft);
+  /**
+   * Commits a draft of the journal's.
+   *
+   * @param fill Is also given the last such draft's own head, if certainly nothing has come since.
+   */
+  async commit(tenant: string, fill: (draft: Draft, last?: Head) => Promise<void>): Promise<Draft> {
+    const tenure: Tenure = {};
+    const draft = await this.#transact(tenant, Draft, tenure, async (draft, last) => {
+      tenure.head = last;
+      await fill(draft, last);
+      // Until the commit is answered, only the store knows whether it has happened.
+      if (draft.head.offset !== draft.base) tenure.head = undefined;
     });
-    left.rows = new CarryOver(draft);
-    if (!shared) left.head = draft.head;
+    if (!this.#broker.database.channel) tenure.head = draft.head;
     return draft;
   }
 
@@ -49,36 +52,31 @@ export class Drafts {
     Kind: typeof Draft = Draft,
   ): Promise<T> {
     let result!: T;
-    await this.#transact(tenant, Kind, async (draft, _, left) => {
-      left.head = undefined;
-      result = await fill(draft);
-    });
+    await this.#transact(tenant, Kind, {}, async (draft) => void (result = await fill(draft)));
     return result;
   }
 
   async #transact(
     tenant: string,
     Kind: typeof Draft,
-    fill: (draft: Draft, earlier: Left, left: Left) => Promise<void>,
-  ): Promise<{ draft: Draft; left: Left }> {
+    tenure: Tenure,
+    fill: (draft: Draft, last?: Head) => Promise<void>,
+  ): Promise<Draft> {
     const { database, feed, clock } = this.#broker;
-    const left: Left = {};
     let filled: Draft | undefined;
     try {
       await database.transact(`tenant ${tenant}`, async (reader) => {
-        const earlier = this.#left.get(tenant) ?? {};
-        left.head = earlier.head;
-        this.#left.set(tenant, left);
-        const head = earlier.head ? { ...earlier.head } : await readHead(reader, tenant);
+        const last = this.#latest.get(tenant)?.head;
+        this.#latest.set(tenant, tenure);
+        const head = last ? { ...last } : await readHead(reader, tenant);
         const draft = new Kind(reader, tenant, head, clock());
-        await fill(draft, earlier, left);
-        // Until the commit is answered, only the store knows whether it has happened.
-        if (head.offset !== draft.base) left.head = undefined;
-        return (filled = draft).changes().toArray();
+        await fill(draft, last);
+        filled = draft;
+        return draft.changes().toArray();
       });
-      return { draft: filled!, left };
+      return filled!;
     } catch (error) {
-      left.head = undefined;
+      tenure.head = undefined;
       throw error;
     } finally {
       // A commit that reports a failure may have happened all the same, so readers look either way.

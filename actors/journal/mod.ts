@@ -6,6 +6,7 @@ import { unsignedRecord } from "../../protocol/log/bodies.ts";
 import type { Broker } from "../broker.ts";
 import type { Reply } from "../core/actor.ts";
 import { apply, applyEach, prefetch, TURN, type Verdict, type Write } from "./apply.ts";
+import { CarryOver } from "./carry_over.ts";
 import type { Draft } from "./draft.ts";
 import { type CheckedBatch, replay } from "./replay.ts";
 
@@ -22,6 +23,7 @@ type Own = Exclude<JournalMessage, { type: "replay" }>;
 export class Journal {
   readonly #broker: Broker;
   readonly #tenant: string;
+  #carryOver?: CarryOver;
 
   constructor(broker: Broker, tenant: string) {
     this.#broker = broker;
@@ -40,9 +42,9 @@ export class Journal {
   /** Commits as much as fits in one batch. `waiting` holds each message's verdicts so far. */
   async #commitBatch(waiting: Map<Own, Verdict[]>): Promise<void> {
     const finished: Own[] = [];
-    const { auditor, database, drafts, neighbours, node } = this.#broker;
+    const { auditor, database, neighbours, node } = this.#broker;
     const most = neighbours.batchBytes(this.#tenant);
-    const draft = await drafts.commit(this.#tenant, async (draft) => {
+    const draft = await this.#commit(async (draft) => {
       await prefetch(draft, upcoming(waiting, most));
       for (const [message, verdicts] of waiting) {
         if (message.type === "amend") await message.change(draft);
@@ -94,12 +96,21 @@ export class Journal {
   /** Many small batches share one commit. */
   async #replay(batches: CheckedBatch[]): Promise<void> {
     for (let next = 0; next < batches.length;) {
-      await this.#broker.drafts.commit(this.#tenant, async (draft) => {
+      await this.#commit(async (draft) => {
         do await replay(this.#broker, draft, batches[next++]); while (
           next < batches.length && !batches[next].entries.some(opensBatch)
         );
       });
     }
+  }
+
+  async #commit(fill: (draft: Draft) => Promise<void>): Promise<Draft> {
+    const draft = await this.#broker.drafts.commit(this.#tenant, (draft, last) => {
+      this.#carryOver?.into(draft, last);
+      return fill(draft);
+    });
+    this.#carryOver = new CarryOver(draft);
+    return draft;
   }
 }
 

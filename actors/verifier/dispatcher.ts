@@ -75,7 +75,7 @@ export class Dispatcher {
         this.#turns = [...this.#turns.filter((other) => other !== size), size];
         this.#send(worker, size);
       }
-      if (load === 0 && this.waiting(["small", "bulk"]) > 0) this.#hire();
+      if (load === 0 && this.#turns.some((size) => this.#isForAny(size))) this.#hire();
     }
   }
 
@@ -91,10 +91,13 @@ export class Dispatcher {
   #takes(worker: Worker, size: Size): boolean {
     const { length } = this.#queues[size];
     const first = worker === this.#workers[0];
-    if (length === 0) return false;
-    // Each costs the main thread as much as its check, so a second worker would only be in its way.
-    if (size === "single") return first && (this.#singleJobs === 0 || length >= GATHERED);
-    return size === "small" || !first || this.#most === 1 || !this.#sparing();
+    if (!this.#isForAny(size)) return first && length >= (this.#singleJobs > 0 ? GATHERED : 1);
+    return size !== "bulk" || !first || this.#most === 1 || !this.#sparing();
+  }
+
+  /** A single record costs the main thread as much as its check, so one worker mostly keeps up. */
+  #isForAny(size: Size): boolean {
+    return this.#queues[size].length >= (size === "single" ? JOB.records : 1);
   }
 
   async #send(worker: Worker, size: Size): Promise<void> {

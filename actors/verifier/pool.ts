@@ -13,6 +13,9 @@ import { pack } from "./pack.ts";
  */
 const LONE = { bytes: 16 * 1024, afterMs: 0.2 };
 
+/** Beyond this, checking a record costs more than receiving it. */
+const SINGLE_BYTES = 4096;
+
 const MAX_WAITING_TASKS = 8192;
 
 /** A line of junk has two bytes, and its refusal takes a thousand: bodies alone do not bound memory. */
@@ -45,8 +48,9 @@ export class VerifierPool {
       throw new Refusal("overloaded", "Too many signatures are waiting to be checked; try again.");
     }
     if (records.length === 1 && records[0].body.length <= LONE.bytes) {
-      const size = performance.now() < this.#loneFrom ? "single" : undefined;
-      const checked = this.#verify(records, context, size);
+      const size = records[0].body.length <= SINGLE_BYTES ? "single" : "small";
+      const lone = performance.now() >= this.#loneFrom;
+      const checked = this.#verify(records, context, lone ? undefined : size);
       this.#loneFrom = performance.now() + LONE.afterMs;
       return await checked;
     }

@@ -31,6 +31,7 @@ function fragileWorkers() {
     postMessage.call(this, job, transfer);
   };
   return {
+    started: () => workers.size,
     crash: (folder: string) => doomed = folder,
     [Symbol.dispose]() {
       globalThis.MessageChannel = Channel;
@@ -60,6 +61,24 @@ for (const [folder, retried] of [["verifier", 201], ["sqlite", 200]] as const) {
     await new Receipts().audit(root);
   });
 }
+
+integration("further verifiers start only once there is work for them", async () => {
+  using workers = fragileWorkers();
+  await using broker = await startBroker({ store: undefined, verifiers: 3 });
+  const root = await Api.of(broker);
+  const some = (length) => Promise.all(Array.from({ length }, () => root.envelope()));
+  const singles = await Promise.all((await some(40)).map((one) => root.send(one)));
+  assert.ok(singles.every(({ status }) => status === 201));
+  assert.equal(workers.started(), 2, "the writer and one verifier");
+
+  const envelopes = await some(2000);
+  const { body } = await root.sendLines(envelopes);
+  assert.deepEqual(
+    body.map(({ event_id, duplicate }) => [event_id, duplicate]),
+    envelopes.map(({ event_id }) => [event_id, false]),
+  );
+  assert.equal(workers.started(), 4);
+});
 
 integration(
   "an error that a worker does not catch fails its jobs, and not the process",
