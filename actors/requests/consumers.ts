@@ -14,6 +14,7 @@ import {
   mayUse,
   notDelivered,
 } from "../consumer/records.ts";
+import { gather } from "../core/gather.ts";
 import { INTEREST } from "../feed.ts";
 import { append } from "../journal/intake.ts";
 import { OUTFLOW } from "../memory.ts";
@@ -88,6 +89,7 @@ export async function pull(
   const leased = await access.poll(interests, waitMs, signal, async (renewed, lookAgainIn) => {
     const actor = consumerName(tenant, workspace, name, (await find(renewed, address)).number);
     const { visible } = renewed;
+    await gather();
     const { deliveries, retryAt } = await broker.consumers.ask(actor, {
       type: "pull",
       max,
@@ -119,6 +121,7 @@ export async function acknowledge(
   const early = offsets.find((offset) => offset > scanned);
   if (early !== undefined) throw notDelivered(early);
   const { workspace, name } = address;
+  await gather();
   await write(access, workspace, "acknowledgement", { name, offsets: [...new Set(offsets)] });
 }
 

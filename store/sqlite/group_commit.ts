@@ -13,11 +13,11 @@ interface Commit {
 const SMALL_STATEMENTS = 12;
 
 /**
- * On a quick disk, sending a commit of a row or two to the writer takes as long as making it. So
+ * On a quick disk, sending a commit of a few rows to the writer takes as long as making it. So
  * when nothing else waits it is made on the spot, once `after` in a row have each been this quick.
  * After every so many, the writer copies the WAL home.
  */
-const LONE = { values: 64, bytes: 16 * 1024, quickMs: 1, after: 8, checkpointEvery: 384 };
+const LONE = { values: 128, bytes: 16 * 1024, quickMs: 1, after: 8, checkpointEvery: 384 };
 
 const LARGE_BYTES = 256 * 1024;
 
