@@ -1,6 +1,6 @@
 /** What a long history, many tenants or a busy neighbour costs. */
 import { setTimeout as sleep } from "node:timers/promises";
-import { rootFlags, startBroker } from "../support/broker.ts";
+import { inWorkspace, rootFlags, startBroker } from "../support/broker.ts";
 import { asSingle, envelopes, publish, publishRate, requireStored } from "../support/envelopes.ts";
 import { Key } from "../support/keys.ts";
 import { startServer } from "../support/process.ts";
@@ -53,7 +53,22 @@ export const tenants: Scenario = async function* (run) {
   yield { path, unit: "/s", ours, against: ["to one", one[0]] };
 };
 
-/** The quiet tenant publishes every 5 ms, for 8 s. Its neighbour's load comes from another process. */
+/** Publishes an envelope every 5 ms until `end`, and returns the p99 of their waits. */
+async function p99Until(end: Promise<unknown>, url: string, keys?: Key[]): Promise<number> {
+  using wire = await Wire.open(url);
+  const times = [];
+  let ended = false;
+  const ending = end.finally(() => ended = true);
+  for (const bytes of envelopes(Infinity, { keys }).map(asSingle)) {
+    if (ended) break;
+    times.push(1000 * await seconds(() => wire.send(bytes).then(requireStored)));
+    await sleep(5);
+  }
+  await ending;
+  return percentile(times, 99);
+}
+
+/** The quiet tenant publishes for 8 s. Its neighbour's load comes from another process. */
 export const neighbour: Scenario = async function* (run) {
   const quiet = new Key("quiet");
   using copy = copyOf(await envelopeStore(run, run.size(100_000)));
@@ -62,15 +77,7 @@ export const neighbour: Scenario = async function* (run) {
     await using _busy = load
       ? await startServer("bench/support/neighbour.ts", [load, broker.url])
       : undefined;
-    using wire = await Wire.open(broker.url);
-    const times = [];
-    const end = performance.now() + 8000;
-    for (const bytes of envelopes(Infinity, { keys: [quiet] }).map(asSingle)) {
-      if (performance.now() > end) break;
-      times.push(1000 * await seconds(() => wire.send(bytes).then(requireStored)));
-      await sleep(5);
-    }
-    return percentile(times, 99);
+    return await p99Until(sleep(8000), broker.url, [quiet]);
   };
   await publish(broker.url, envelopes(5000, { keys: [quiet] }).map(asSingle), 1);
   const { idle, ...loaded } = await run.medians({
@@ -82,4 +89,31 @@ export const neighbour: Scenario = async function* (run) {
     const path = `A quiet tenant's p99 while another ${load}`;
     yield { path, unit: "ms", ours, against: ["idle", idle[0]], atMost: 5 };
   }
+};
+
+/** A broker removes nearly all of a log, while the same tenant goes on publishing. */
+export const retention: Scenario = async function* (run) {
+  const count = run.size(100_000);
+  const store = await envelopeStore(run, count);
+  const isRemoved = async (url: string) => {
+    using wire = await Wire.open(url);
+    return (await wire.start(inWorkspace("GET", `events?offset=${count}`))).includes(" 410 ");
+  };
+  const { idle, removing: [ours, rate] } = await run.medians({
+    async idle() {
+      using copy = copyOf(store);
+      await using broker = await startBroker({ data: copy.path });
+      return await p99Until(sleep(5000), broker.url);
+    },
+    async removing() {
+      using copy = copyOf(store);
+      await using broker = await startBroker({ data: copy.path, flags: ["--retention", "2s"] });
+      const took = seconds(async () => {
+        while (!await isRemoved(broker.url)) await sleep(200);
+      });
+      return [await p99Until(took, broker.url), count / await took];
+    },
+  });
+  yield { path: "Remove old envelopes", unit: "/s", ours: rate };
+  yield { path: "The same tenant's p99 meanwhile", unit: "ms", ours, against: ["idle", idle[0]] };
 };
