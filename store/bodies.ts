@@ -32,7 +32,7 @@ export async function readSmallBodies<Row extends WithBody<Body>>(
   column: string,
   values: readonly Id[],
 ): Promise<SmallBodies> {
-  const select = `SELECT "${id}" AS id, size, body FROM ${name} WHERE size <= ${INLINE_BYTES}`;
+  const select = `SELECT "${id}" AS id, body FROM ${name} WHERE size <= ${INLINE_BYTES}`;
   const pieces = await Promise.all(
     among(column, values).map(({ sql, params }) =>
       query(reader, `${select} AND ${inScope} ${sql}`, [tenant, ...params])
@@ -66,11 +66,7 @@ export class SmallBodies {
   }
 }
 
-async function query(
-  reader: Reader,
-  sql: string,
-  params: Value[],
-): Promise<Bodies> {
+async function query(reader: Reader, sql: string, params: Value[]): Promise<Bodies> {
   if (reader.bodies) return await reader.bodies(sql, params);
   const rows = await reader.all<{ id: Id; body: Body }>(sql, params);
   return { ids: rows.map(({ id }) => id), bodies: rows.map(({ body }) => asBytes(body)) };

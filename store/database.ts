@@ -19,7 +19,7 @@ export interface Bodies {
 /** Somewhere to read committed rows from. */
 export interface Reader {
   all<Row>(sql: string, params: Value[]): Promise<Row[]>;
-  /** For a query of the columns `id`, `size` and `body`, if the driver has a quicker way than `all`. */
+  /** For a query of the columns `id` and `body`, if the driver has a quicker way than `all`. */
   bodies?(sql: string, params: Value[]): Promise<Bodies>;
 }
 

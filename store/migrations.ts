@@ -158,33 +158,15 @@ export const MIGRATIONS: readonly ((dialect: Dialect) => string)[] = [
   () => `CREATE INDEX blocks_by_offset ON blocks (tenant, "offset");`,
   // Each lease was [slot, deliveries, dueAt], and becomes a group of one.
   ({ name }) => {
-    const [list, object, items, slot, boolean] = name === "sqlite"
-      ? [
-        "json_group_array",
-        "json_object",
-        "json_each(slots)",
-        "value->>0",
-        "json(iif(%, 'true', 'false'))",
-      ]
-      : [
-        "json_agg",
-        "json_build_object",
-        "json_array_elements(slots::json)",
-        "(value->>0)::int",
-        "%",
-      ];
-    const queued = boolean.replace(
-      "%",
-      `EXISTS (
-      SELECT 1 FROM envelopes WHERE envelopes.tenant = leased.tenant
-        AND "offset" = page * 32 + (${slot}) AND queued_until IS NOT NULL)`,
-    );
-    return `
-      UPDATE leased SET slots = (
-        SELECT ${list}(${object}(
-          'bits', 1 << (${slot}), 'deliveries', value->1, 'dueAt', value->2, 'queued', ${queued}))
-        FROM ${items});
-      ALTER TABLE leased RENAME slots TO "groups";`;
+    const slot = "CAST(value->>0 AS INT)";
+    const queued = `EXISTS (SELECT 1 FROM envelopes WHERE envelopes.tenant = leased.tenant
+      AND "offset" = page * 32 + ${slot} AND queued_until IS NOT NULL)`;
+    const members = `'bits', 1 << ${slot}, 'deliveries', value->1, 'dueAt', value->2, 'queued'`;
+    const groups = name === "sqlite"
+      ? `json_group_array(json_object(${members}, json(iif(${queued}, 'true', 'false'))))
+         FROM json_each(slots)`
+      : `json_agg(json_build_object(${members}, ${queued})) FROM json_array_elements(slots::json)`;
+    return `UPDATE leased SET slots = (SELECT ${groups}); ALTER TABLE leased RENAME slots TO "groups";`;
   },
 ];
 

@@ -37,7 +37,7 @@ export class Connection {
   /** Making a buffer costs more than reading a short row, so these bodies come in one. */
   bodies({ sql, params }: Statement): Bodies {
     const [{ ids, sizes, bytes }] = this.all<{ ids: string; sizes: string; bytes: Uint8Array }>({
-      sql: `SELECT json_group_array(id) AS ids, json_group_array(size) AS sizes,
+      sql: `SELECT json_group_array(id) AS ids, json_group_array(octet_length(body)) AS sizes,
         CAST(group_concat(body, '') AS BLOB) AS bytes FROM (${sql})`,
       params,
     });
