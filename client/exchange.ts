@@ -64,15 +64,18 @@ export async function exchange(url: URL, request: Exchange): Promise<Response> {
   );
   if (!response.body || response.status === 204) return response;
   const reader = response.body.getReader();
-  const guarded = new ReadableStream<Uint8Array>({
-    async pull(controller) {
-      const { done, value } = await watched(reader.read(), timeoutMs);
-      if (done) controller.close();
-      else controller.enqueue(value);
+  const guarded = new ReadableStream<Uint8Array>(
+    {
+      async pull(controller) {
+        const { done, value } = await watched(reader.read(), timeoutMs);
+        if (done) controller.close();
+        else controller.enqueue(value);
+      },
+      // A body that has already failed needs no cancelling.
+      cancel: (reason) => reader.cancel(reason).catch(() => {}),
     },
-    // A body that has already failed needs no cancelling.
-    cancel: (reason) => reader.cancel(reason).catch(() => {}),
-  }, { highWaterMark: 0 });
+    { highWaterMark: 0 },
+  );
   return new Response(guarded, response);
 }
 

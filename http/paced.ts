@@ -50,31 +50,34 @@ export function paced(
     await ending;
   }
 
-  return new ReadableStream<Uint8Array>({
-    start(controller) {
-      if (first) hold(first, controller);
-      first = undefined;
-    },
-    async pull(controller) {
-      while (true) {
-        const slice = held?.slices.next().value;
-        if (slice) {
-          held!.share.progress(SMALL_BYTES);
-          return controller.enqueue(slice);
+  return new ReadableStream<Uint8Array>(
+    {
+      start(controller) {
+        if (first) hold(first, controller);
+        first = undefined;
+      },
+      async pull(controller) {
+        while (true) {
+          const slice = held?.slices.next().value;
+          if (slice) {
+            held!.share.progress(SMALL_BYTES);
+            return controller.enqueue(slice);
+          }
+          release();
+          const next = await chunks?.next();
+          if (stopped) return;
+          if (!next || next.done) {
+            if (onSent) setImmediate(onSent);
+            return controller.close();
+          }
+          const chunk = (Array.isArray(next.value) ? next.value : [next.value]) as Chunk;
+          const length = lengthOf(chunk);
+          if (length > SMALL_BYTES) hold(chunk, controller);
+          else if (length > 0) return controller.enqueue(whole(chunk));
         }
-        release();
-        const next = await chunks?.next();
-        if (stopped) return;
-        if (!next || next.done) {
-          if (onSent) setImmediate(onSent);
-          return controller.close();
-        }
-        const chunk = (Array.isArray(next.value) ? next.value : [next.value]) as Chunk;
-        const length = lengthOf(chunk);
-        if (length > SMALL_BYTES) hold(chunk, controller);
-        else if (length > 0) return controller.enqueue(whole(chunk));
-      }
+      },
+      cancel: stop,
     },
-    cancel: stop,
-  }, { highWaterMark: 0 });
+    { highWaterMark: 0 },
+  );
 }

@@ -16,8 +16,12 @@ const readSchema = (path: string): Schema => JSON.parse(read(path));
 
 function tables({ document, events }: Registry): string[] {
   const { major, minor } = parseProtocolVersion(document.version);
-  const enumeration = (doc: string, constant: string, type: string, values: string[]) =>
-    `/** ${doc} */
+  const enumeration = (
+    doc: string,
+    constant: string,
+    type: string,
+    values: string[],
+  ) => `/** ${doc} */
     export const ${constant} = ${JSON.stringify([...new Set(values)].sort())} as const;
     /** One of {@link ${constant}}. */
     export type ${type} = typeof ${constant}[number];`;

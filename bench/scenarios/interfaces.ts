@@ -138,8 +138,10 @@ export const entrances: Scenario = async function* (run) {
   const bodies = [...inBodies(all, 1000)];
   const rateOf = async (send: (body: string) => Promise<string>) =>
     1000 *
-    await steadyRate(bodies, (part) =>
-      inFlight(part, 4, async (body) => requireStored({ body: await send(body) })));
+    await steadyRate(
+      bodies,
+      (part) => inFlight(part, 4, async (body) => requireStored({ body: await send(body) })),
+    );
   const ndjson = { "Content-Type": "application/x-ndjson" };
 
   const { http, nats, embedded } = await run.medians({

@@ -16,11 +16,15 @@ const say = (agent: Client, text: string) => agent.publish("chat.message", { rol
 /** Who is there, and a key that oversteps and loses its place. */
 export async function introduce(cast: Cast): Promise<void> {
   const { operator, conductor, planner, coder, watcher, scraper } = cast;
-  await operator.publish("chat.message", {
-    role: "system",
-    text:
-      "These agents and people are simulated by a script. The keys, signatures and log are real.",
-  }, { thread_id: "release", source_agent_id: "demo" });
+  await operator.publish(
+    "chat.message",
+    {
+      role: "system",
+      text:
+        "These agents and people are simulated by a script. The keys, signatures and log are real.",
+    },
+    { thread_id: "release", source_agent_id: "demo" },
+  );
   for (const agent of [planner, coder, watcher, scraper]) {
     const agent_id = agent.defaults.source_agent_id!;
     await agent.publish("agent.lifecycle", { agent_id, state: "running", harness: "simulated" });

@@ -26,10 +26,12 @@ export async function enrolCast(url: string, root: Credential, clients: AsyncDis
     conductors: ["builder"],
   });
   const agent = (name: string, thread: string, more: string[] = []) =>
-    enrol(conductor, name, { capabilities: [...AGENT, ...more], agents: [name] }, {
-      thread_id: thread,
-      source_agent_id: name,
-    });
+    enrol(
+      conductor,
+      name,
+      { capabilities: [...AGENT, ...more], agents: [name] },
+      { thread_id: thread, source_agent_id: name },
+    );
   const device = (name: string) =>
     enrol(operator, name, {
       capabilities: ["topic.read", "topic.write"],
@@ -44,15 +46,18 @@ export async function enrolCast(url: string, root: Credential, clients: AsyncDis
     coder: await agent("coder", "release"),
     watcher: await agent("watcher", "on-call"),
     scraper: await agent("scraper", "on-call"),
-    builder: await enrol(conductor, "builder", {
-      capabilities: ["command.execute", "event.consume"],
-      conductors: ["builder"],
-    }, { source_conductor_id: "builder", conductor_epoch: 1 }),
-    person: await enrol(operator, "chat-app", {
-      capabilities: ["thread.write"],
-      agents: ["chat-app"],
-      workspaces,
-    }, { thread_id: "release", source_agent_id: "chat-app" }),
+    builder: await enrol(
+      conductor,
+      "builder",
+      { capabilities: ["command.execute", "event.consume"], conductors: ["builder"] },
+      { source_conductor_id: "builder", conductor_epoch: 1 },
+    ),
+    person: await enrol(
+      operator,
+      "chat-app",
+      { capabilities: ["thread.write"], agents: ["chat-app"], workspaces },
+      { thread_id: "release", source_agent_id: "chat-app" },
+    ),
     laptop: await device("laptop"),
     phone: await device("phone"),
   };

@@ -73,16 +73,19 @@ export async function download(
 
   const pieces = walk([top], meta.depth, 0);
   let position = offset;
-  const stream = new ReadableStream<Uint8Array>({
-    async pull(controller) {
-      if (position >= meta.size) return controller.close();
-      const { done, value } = await pieces.next();
-      if (done) throw damaged();
-      position += value.length;
-      controller.enqueue(value);
-      onProgress?.(position);
+  const stream = new ReadableStream<Uint8Array>(
+    {
+      async pull(controller) {
+        if (position >= meta.size) return controller.close();
+        const { done, value } = await pieces.next();
+        if (done) throw damaged();
+        position += value.length;
+        controller.enqueue(value);
+        onProgress?.(position);
+      },
     },
-  }, { highWaterMark: 0 });
+    { highWaterMark: 0 },
+  );
   return { size: meta.size, type: meta.contentType, stream };
 }
 

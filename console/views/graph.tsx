@@ -45,9 +45,7 @@ export function Graph({ commits }: { commits: ListedCommit[] }) {
         {edges.map((edge) => <path key={`${edge.from} ${edge.to}`} class="link" d={path(edge)} />)}
         {commits.map(({ commit_id, parents, state }, row) => (
           <g key={commit_id} class={`${hue(row)} ${state}`}>
-            {parents.some((parent) =>
-              parent < oldest
-            ) && (
+            {parents.some((parent) => parent < oldest) && (
               <path class="link beyond" d={`M${x(lanes[row])} ${y(row)}l${-LANE / 3} ${ROW / 2}`} />
             )}
             {state === "head" && <circle class="ring" cx={x(lanes[row])} cy={y(row)} r="10" />}

@@ -62,11 +62,15 @@ async function askAndApprove(agent: Client, saas: Client, watcher: Client, say: 
     { verify: true },
   );
   const { payload, thread_id } = await next(watcher, "permission.requested");
-  await saas.publish("permission.resolved", {
-    interaction_id: payload.interaction_id,
-    resolution: "allowed",
-    actor: { kind: "signing_key", key_id: (await saas.connection.signer()).keyId },
-  }, { thread_id });
+  await saas.publish(
+    "permission.resolved",
+    {
+      interaction_id: payload.interaction_id,
+      resolution: "allowed",
+      actor: { kind: "signing_key", key_id: (await saas.connection.signer()).keyId },
+    },
+    { thread_id },
+  );
 
   const verdict = await asked;
   say(`   "${payload.arguments}" is ${verdict.resolution} (${verdict.envelope?.trust_domain}).`);

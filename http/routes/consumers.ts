@@ -97,18 +97,21 @@ export const CONSUMER_ROUTES: Route[] = [
   }, ({ call, access, body }) => done(acknowledge(access, addressOf(call), body.offsets))),
 
   ...(["nak", "extend", "retry"] as const).map((action) =>
-    guarded({
-      method: "POST",
-      path: `${CONSUMER}/${action}`,
-      summary: RESCHEDULINGS[action],
-      needs,
-      body: z.strictObject({
-        offsets: NUMBERS,
-        deliveries: NUMBERS.optional(),
-        delay_ms: z.int().min(0).max(action === "nak" ? MAX_WAIT_MS : 0).default(0),
-      }),
-    }, ({ call, access, body: { offsets, deliveries, delay_ms: delayMs } }) =>
-      done(reschedule(access, addressOf(call), { offsets, deliveries }, { action, delayMs })))
+    guarded(
+      {
+        method: "POST",
+        path: `${CONSUMER}/${action}`,
+        summary: RESCHEDULINGS[action],
+        needs,
+        body: z.strictObject({
+          offsets: NUMBERS,
+          deliveries: NUMBERS.optional(),
+          delay_ms: z.int().min(0).max(action === "nak" ? MAX_WAIT_MS : 0).default(0),
+        }),
+      },
+      ({ call, access, body: { offsets, deliveries, delay_ms: delayMs } }) =>
+        done(reschedule(access, addressOf(call), { offsets, deliveries }, { action, delayMs })),
+    )
   ),
 ];
 

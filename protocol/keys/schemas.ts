@@ -45,11 +45,11 @@ export const STATEMENT_SCHEMAS: Record<Statement["kind"], JsonObject> = {
     conductors: list(text),
     max_bytes: count,
   }),
-  revocation: statement("revocation", {}, {
-    delegation_id: text,
-    key_id: text,
-    reason: { type: "string", maxLength: 4096 },
-  }),
+  revocation: statement(
+    "revocation",
+    {},
+    { delegation_id: text, key_id: text, reason: { type: "string", maxLength: 4096 } },
+  ),
   root: statement("root", { trust_domain: domain, public_key: text }),
   epoch: statement("epoch", {
     epoch: count,

@@ -109,10 +109,10 @@ integration(
       "GET",
       `workspaces/ops/events?live=long-poll&subject=${t.root.subject("audit.>")}`,
     );
-    assert.deepEqual([incident.payload.reason, incident.payload.detail.offset], [
-      "max_deliveries",
-      poison,
-    ]);
+    assert.deepEqual(
+      [incident.payload.reason, incident.payload.detail.offset],
+      ["max_deliveries", poison],
+    );
     await t.act("retry", { offsets: [poison] });
     assert.deepEqual(await t.pull({ max: 1 }), [[poison, 1]]);
   },

@@ -62,10 +62,10 @@ integration("batches regenerate into one chain, even if the clock goes back", as
   );
 
   const checkpoint = await user.ok("GET", "checkpoint");
-  assert.deepEqual([checkpoint.offset, checkpoint.events_hash], [
-    records.length,
-    batches.at(-1).events_hash,
-  ]);
+  assert.deepEqual(
+    [checkpoint.offset, checkpoint.events_hash],
+    [records.length, batches.at(-1).events_hash],
+  );
   const [node] = (await root.ok("GET", "keys")).nodes;
   assert.ok(
     await verifySignature(

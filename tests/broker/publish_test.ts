@@ -120,11 +120,10 @@ integration(
       `not json\n${ndjson([foreign, ...lines, { ...lines[0], sequence: 7 }])}`,
     );
     assert.equal(status, 200);
-    assert.deepEqual([body[0].code, body[1].event_id, body.at(-1).code], [
-      "malformed_envelope",
-      foreign.event_id,
-      "invalid_signature",
-    ]);
+    assert.deepEqual(
+      [body[0].code, body[1].event_id, body.at(-1).code],
+      ["malformed_envelope", foreign.event_id, "invalid_signature"],
+    );
     const receipts = body.slice(2, -1);
     assert.deepEqual(
       receipts.map(({ event_id }) => event_id),

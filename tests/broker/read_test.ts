@@ -41,15 +41,15 @@ integration("pages join up, and only the last says that it is up to date", async
   assert.deepEqual(await two.texts(), texts.filter((_, index) => index % 3 > 0));
 
   const [item] = await root.ok("GET", `${EVENTS}?meta=1&last=1`);
-  assert.deepEqual([item.offset, item.subject], [
-    offsets.at(-1),
-    root.subject("thread.t1.event.chat.message"),
-  ]);
+  assert.deepEqual(
+    [item.offset, item.subject],
+    [offsets.at(-1), root.subject("thread.t1.event.chat.message")],
+  );
   assert.deepEqual(await root.ok("GET", "workspaces/ops/threads?limit=2"), {
-    threads: [{ thread_id: "t0", offset: offsets[1098] }, {
-      thread_id: "t1",
-      offset: offsets[1099],
-    }],
+    threads: [
+      { thread_id: "t0", offset: offsets[1098] },
+      { thread_id: "t1", offset: offsets[1099] },
+    ],
     next: "t1",
   });
 });

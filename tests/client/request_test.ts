@@ -82,10 +82,11 @@ integration("a command waits past `accepted` for its own conductor's final resul
   const finished = root.command({ conductor: "c1", command: "build", arguments: { fast: true } });
   const { command_id } = (await first(root.follow(), "command.requested")).payload;
   const report = (source_conductor_id, status) =>
-    root.publish("command.result", { command_id, status }, {
-      source_conductor_id,
-      conductor_epoch: 1,
-    });
+    root.publish(
+      "command.result",
+      { command_id, status },
+      { source_conductor_id, conductor_epoch: 1 },
+    );
   await Promise.all([report("c2", "completed"), report("c1", "accepted"), report("c1", "failed")]);
   assert.deepEqual(await finished, { command_id, status: "failed" });
   await assert.rejects(root.command({ conductor: "c1", command: "nap" }, { timeoutMs: 400 }), {

@@ -27,14 +27,15 @@ integration("answer lists more requests than one page holds", async () => {
   await using shell = await openShell();
   await using client = await connect(shell.broker);
   const ids = Array.from({ length: 230 }, (_, at) => `q${at}`);
-  await Promise.all(ids.map((interaction_id) =>
-    client.publish("question.requested", {
-      interaction_id,
-      agent_id: "a",
-      question: "?",
-      on_timeout: "deny",
-    }, { thread_id: "t1" })
-  ));
+  await Promise.all(
+    ids.map((interaction_id) =>
+      client.publish(
+        "question.requested",
+        { interaction_id, agent_id: "a", question: "?", on_timeout: "deny" },
+        { thread_id: "t1" },
+      )
+    ),
+  );
   const [{ waiting }] = await shell.json("answer --json");
   assert.deepEqual(waiting.map(({ payload }) => payload.interaction_id), ids);
 });

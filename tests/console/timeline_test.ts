@@ -17,9 +17,11 @@ browserTest(
     const call = { call_id: "c1", agent_id: "coder", tool_name: "grep" };
     await root.publish("tool.call", call);
     await root.publish("tool.call", { ...call, tool_name: "curl" }, { thread_id: "t2" });
-    await root.publish("command.requested", { command_id: "k1", command: "build" }, {
-      destination_conductor_id: "builder",
-    });
+    await root.publish(
+      "command.requested",
+      { command_id: "k1", command: "build" },
+      { destination_conductor_id: "builder" },
+    );
     const page = await app.open();
     await row(page, /grep.*no result yet/).waitFor();
 
@@ -37,11 +39,11 @@ browserTest(
     await eventually(() => row(page, "curl").count(), 0);
     await app.broker.restart();
     for (const status of ["accepted", "completed"] as const) {
-      await root.publish("command.result", { command_id: "k1", status }, {
-        thread_id: undefined,
-        source_conductor_id: "builder",
-        conductor_epoch: 1,
-      });
+      await root.publish(
+        "command.result",
+        { command_id: "k1", status },
+        { thread_id: undefined, source_conductor_id: "builder", conductor_epoch: 1 },
+      );
     }
     await row(page, /run build.*completed/).waitFor();
     assert.equal(await page.locator(".row").count(), 2);

@@ -90,11 +90,10 @@ browserTest("status plots what is written, shows lag, and saves a checkpoint", a
   const download = page.waitForEvent("download");
   await page.getByRole("button", { name: "Save checkpoint" }).click();
   const saved = JSON.parse(await Deno.readTextFile(await (await download).path()));
-  assert.deepEqual([saved.kind, saved.offset, saved.events_hash], [
-    "checkpoint",
-    offset,
-    events_hash,
-  ]);
+  assert.deepEqual(
+    [saved.kind, saved.offset, saved.events_hash],
+    ["checkpoint", offset, events_hash],
+  );
 });
 
 browserTest("the console works where the broker is mounted under a path", async (browser) => {

@@ -30,10 +30,10 @@ export class Receipts {
     for (const reader = new Reader(await answer.bytes()); reader.remaining > 0;) {
       const batch = readSyncMessage(reader);
       validateSyncMessage(batch, NATIVE_HASH);
-      assert.deepEqual([batch.sequence_start, batch.previous_batch_hash], [
-        records.length + 1,
-        hash,
-      ]);
+      assert.deepEqual(
+        [batch.sequence_start, batch.previous_batch_hash],
+        [records.length + 1, hash],
+      );
       hash = batch.events_hash;
       for (const event of batch.events) records.push(decodeRecord(event));
     }

@@ -52,10 +52,10 @@ integration("a sender that stalls loses its room to one that needs it", async ()
   await using broker = await startBroker();
   const root = await Api.of(broker);
   const { promise: wantsMore, resolve } = Promise.withResolvers();
-  const body = new ReadableStream({
-    start: (stream) => stream.enqueue(new Uint8Array(4e6)),
-    pull: resolve,
-  }, { highWaterMark: 0 });
+  const body = new ReadableStream(
+    { start: (stream) => stream.enqueue(new Uint8Array(4e6)), pull: resolve },
+    { highWaterMark: 0 },
+  );
   const headers = {
     "content-type": "application/x-ndjson",
     "content-length": `${LIMITS.requestBytes}`,

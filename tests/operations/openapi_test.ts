@@ -139,11 +139,14 @@ integration("/openapi.json describes every route's real answers", async () => {
   const token = await (await Signer.from(operator)).token({ tenant: "*" });
   await api.ok("GET", "/v1/tenants", undefined, { authorization: `Bearer ${token}` });
   // These take a registry with a `core` type, twenty seconds, and retention.
-  assert.deepEqual([...api.contract.unseen], [
-    "POST /v1/events 202",
-    "GET /v1/tenants/{tenant}/workspaces/{workspace}/events 204",
-    "GET /v1/tenants/{tenant}/snapshot 200",
-  ]);
+  assert.deepEqual(
+    [...api.contract.unseen],
+    [
+      "POST /v1/events 202",
+      "GET /v1/tenants/{tenant}/workspaces/{workspace}/events 204",
+      "GET /v1/tenants/{tenant}/snapshot 200",
+    ],
+  );
 });
 
 integration("each operation has an answer, and takes a token just if it says so", async () => {

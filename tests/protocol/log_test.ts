@@ -40,12 +40,10 @@ Deno.test("a simple batch is named after its place, and is part of no chain", ()
     5,
     batch.events,
   );
-  assert.deepEqual([batch_id, sequence_end, created_at_ms, previous_batch_hash], [
-    "batch-a-5",
-    6,
-    0,
-    null,
-  ]);
+  assert.deepEqual(
+    [batch_id, sequence_end, created_at_ms, previous_batch_hash],
+    ["batch-a-5", 6, 0, null],
+  );
   assert.equal(createSimpleSyncMessage("a", 5, []).sequence_end, 5);
   for (const node of ["", "a..b", "a b", "x".repeat(129)]) {
     assert.throws(() => createSimpleSyncMessage(node, 1, []), /source_node_id/);

@@ -198,9 +198,13 @@ Deno.test("a topic refresh has exactly its six fields", () => {
     signature: "A".repeat(86),
   };
   assert.deepEqual(parseRefresh(refresh), refresh);
-  const changes = [{ kind: "root" }, { heads: [] }, { heads: ["x"] }, { topic: undefined }, {
-    more: 1,
-  }];
+  const changes = [
+    { kind: "root" },
+    { heads: [] },
+    { heads: ["x"] },
+    { topic: undefined },
+    { more: 1 },
+  ];
   for (const value of [null, [], ...changes.map((change) => ({ ...refresh, ...change }))]) {
     assert.throws(() => parseRefresh(value), { code: "schema_violation" });
   }

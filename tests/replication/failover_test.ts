@@ -38,9 +38,11 @@ integration(
     const writers = Array.from({ length: WRITERS }, async (_, writer) => {
       for (let count = 0; running; count++) {
         const text = `${writer} ${count}`;
-        const { offset } = await client.publish("chat.message", { role: "human", text }, {
-          thread_id: "t1",
-        });
+        const { offset } = await client.publish(
+          "chat.message",
+          { role: "human", text },
+          { thread_id: "t1" },
+        );
         receipts.set(text, offset);
       }
     });
