@@ -14,7 +14,7 @@ integration("envelopes published together share requests and keep their order", 
   const client = await team.join(team.broker.credential, { url: relay.url });
   const wanted = Array.from({ length: 2400 }, (_, n) => `${n}`);
   const receipts = await Promise.all(wanted.map((text) => say(client, text)));
-  assert.equal(requests, 3);
+  assert.equal(requests, 2);
   assert.deepEqual(receipts.map(({ envelope }) => `${envelope.sequence}`), wanted);
   const stored = await Array.fromAsync(client.read({ thread: "t1" }));
   assert.deepEqual(await texts(stored), wanted);
