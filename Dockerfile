@@ -1,5 +1,5 @@
 # Untried: no Docker engine runs where Countersign is tested. See docs/operations.md.
-FROM denoland/deno:2.9.10
+FROM denoland/deno:2.9.11
 
 WORKDIR /app
 COPY . .
