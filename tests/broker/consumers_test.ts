@@ -210,7 +210,7 @@ integration("leases that were stored one by one keep their counts and their owne
   // They reach past the end of a page, whose last bit is the sign's.
   while (offsets.length < 40) offsets.push(await t.root.say("hello"));
   const command = await t.command();
-  const all = (await t.pull({ max: 100 })).map(([offset]) => offset);
+  const all: number[] = (await t.pull({ max: 100 })).map(([offset]) => offset);
   const [parked] = offsets;
   await t.stop();
 

@@ -155,7 +155,9 @@ integration("a restore continues a matching store, and refuses any other", async
 });
 
 Deno.test("erasing a tenant covers every table that has one", () => {
-  const schema = MIGRATIONS.map((step) => step({ text: "", bytes: "", compact: "" })).join();
+  const schema = MIGRATIONS.map((step) =>
+    step({ name: "sqlite", text: "", bytes: "", compact: "" })
+  ).join();
   const tables = schema.matchAll(/CREATE TABLE (\w+) \(\s*tenant /g).map(([, name]) => name);
   assert.deepEqual(new Set(tables), new Set([...TENANT_TABLES, "copies"]));
 });
