@@ -1,6 +1,6 @@
 /** What a token's holder can ask of durable consumers. */
 import { Refusal } from "../../protocol/errors.ts";
-import type { Bodies } from "../../protocol/log/bodies.ts";
+import { type Bodies, checkUnsigned } from "../../protocol/log/bodies.ts";
 import { type ConsumerRow, consumers } from "../../store/tables.ts";
 import type { Access } from "../access.ts";
 import { LeaseBook } from "../consumer/lease_book.ts";
@@ -20,7 +20,7 @@ import { append } from "../journal/intake.ts";
 import { OUTFLOW } from "../memory.ts";
 import { PAGE } from "../reader/page.ts";
 import { scan, textOf } from "../reader/scan.ts";
-import { checkUnsigned } from "../verifier/check.ts";
+import type { Entry } from "../verifier/entry.ts";
 
 /** A consumer, within a tenant. */
 export interface ConsumerAddress {
@@ -152,7 +152,7 @@ async function write<Kind extends keyof Bodies>(
   kind: Kind,
   value: Bodies[Kind],
 ) {
-  const entry = checkUnsigned(kind, value, access.attribution(workspace));
+  const entry = checkUnsigned(kind, value, access.attribution(workspace)) as Entry;
   const [verdict] = await append(access.broker, access.tenant, [[entry]]);
   if (verdict instanceof Refusal) throw verdict;
 }

@@ -10,9 +10,9 @@ import { isKeyId } from "../../protocol/keys/key_id.ts";
 import { readStatement } from "../../protocol/keys/read.ts";
 import { parseSignature } from "../../protocol/keys/signature.ts";
 import type { Signed } from "../../protocol/keys/statements.ts";
-import { BODIES, type Bodies, unsignedRecord } from "../../protocol/log/bodies.ts";
-import type { Attribution, LogRecord } from "../../protocol/log/record.ts";
-import { parseDocument, shaped } from "../../protocol/shape.ts";
+import { checkUnsigned } from "../../protocol/log/bodies.ts";
+import type { LogRecord } from "../../protocol/log/record.ts";
+import { parseDocument } from "../../protocol/shape.ts";
 import { parseId } from "../../protocol/topic/id.ts";
 import { blockFromContent, inspectBlock, inspectEvent } from "../../protocol/topic/inspect.ts";
 import { parseRefresh } from "../../protocol/topic/refresh.ts";
@@ -84,21 +84,8 @@ function checkByKind(record: LogRecord, context: CheckContext): Entry {
       return { kind, attribution, body: canonical, value };
     }
     default:
-      return checkUnsigned(kind, parseDocument(body), attribution);
+      return checkUnsigned(kind, parseDocument(body), attribution) as Entry;
   }
-}
-
-/** The check of a record that nobody signs, once it is parsed. */
-export function checkUnsigned(
-  kind: keyof Bodies,
-  value: unknown,
-  attribution?: Attribution,
-): Entry {
-  return unsignedRecord(
-    kind,
-    shaped<Bodies[typeof kind]>(BODIES[kind], value),
-    attribution,
-  ) as Entry;
 }
 
 function requireSigned(

@@ -68,26 +68,38 @@ async function p99Until(end: Promise<unknown>, url: string, keys?: Key[]): Promi
   return percentile(times, 99);
 }
 
-/** The quiet tenant publishes for 8 s. Its neighbour's load comes from another process. */
+/**
+ * The quiet tenant publishes for 8 s. Its neighbour's load comes from another process. Sending that
+ * to a second broker instead shows how much of the wait is only for a core.
+ */
 export const neighbour: Scenario = async function* (run) {
   const quiet = new Key("quiet");
   using copy = copyOf(await envelopeStore(run, run.size(100_000)));
   await using broker = await startBroker({ data: copy.path, flags: rootFlags(quiet) });
-  const p99While = (load?: string) => async () => {
+  using otherCopy = copyOf(await envelopeStore(run, run.size(100_000)));
+  await using other = await startBroker({ data: otherCopy.path });
+  const p99While = (load?: string, url = broker.url) => async () => {
     await using _busy = load
-      ? await startServer("bench/support/neighbour.ts", [load, broker.url])
+      ? await startServer("bench/support/neighbour.ts", [load, url])
       : undefined;
     return await p99Until(sleep(8000), broker.url, [quiet]);
   };
   await publish(broker.url, envelopes(5000, { keys: [quiet] }).map(asSingle), 1);
-  const { idle, ...loaded } = await run.medians({
+  const p99 = await run.medians({
     idle: p99While(),
     replays: p99While("replays"),
     floods: p99While("floods"),
+    "replays apart": p99While("replays", other.url),
+    "floods apart": p99While("floods", other.url),
   });
-  for (const [load, [ours]] of Object.entries(loaded)) {
-    const path = `A quiet tenant's p99 while another ${load}`;
-    yield { path, unit: "ms", ours, against: ["idle", idle[0]], atMost: 5 };
+  for (const load of ["replays", "floods"] as const) {
+    const figure = {
+      path: `A quiet tenant's p99 while another ${load}`,
+      unit: "ms",
+      ours: p99[load][0],
+    };
+    yield { ...figure, against: ["idle", p99.idle[0]], atMost: 5 };
+    yield { ...figure, against: ["on a second broker", p99[`${load} apart`][0]] };
   }
 };
 

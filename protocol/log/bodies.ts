@@ -5,6 +5,7 @@ import { isIdentifier } from "../envelope/identifier.ts";
 import { canonicalJson } from "../json.ts";
 import { isKeyText } from "../keys/key_id.ts";
 import { LIMITS } from "../limits.ts";
+import { shaped } from "../shape.ts";
 import type { Attribution, LogRecord, RecordKind } from "./record.ts";
 
 /** The longest that a message can be leased or delayed: a week. */
@@ -48,4 +49,17 @@ export function unsignedRecord<Kind extends keyof Bodies>(
   attribution?: Attribution,
 ): LogRecord & { kind: Kind; value: Bodies[Kind] } {
   return { kind, attribution, body: new TextEncoder().encode(canonicalJson(value)), value };
+}
+
+/**
+ * The same, for a value that has yet to be checked.
+ *
+ * @throws {Refusal} `bad_request` or `too_large` unless it has the shape of its kind.
+ */
+export function checkUnsigned<Kind extends keyof Bodies>(
+  kind: Kind,
+  value: unknown,
+  attribution?: Attribution,
+): LogRecord & { kind: Kind; value: Bodies[Kind] } {
+  return unsignedRecord(kind, shaped<unknown>(BODIES[kind], value) as Bodies[Kind], attribution);
 }
