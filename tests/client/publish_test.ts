@@ -12,9 +12,9 @@ integration("envelopes published together share requests and keep their order", 
     (path) => void (path === "/v1/events" && requests++),
   );
   const client = await team.join(team.broker.credential, { url: relay.url });
-  const wanted = Array.from({ length: 2400 }, (_, n) => `${n}`);
+  const wanted = Array.from({ length: 4800 }, (_, n) => `${n}`);
   const receipts = await Promise.all(wanted.map((text) => say(client, text)));
-  assert.equal(requests, 2);
+  assert.equal(requests, 3);
   assert.deepEqual(receipts.map(({ envelope }) => `${envelope.sequence}`), wanted);
   const stored = await Array.fromAsync(client.read({ thread: "t1" }));
   assert.deepEqual(await texts(stored), wanted);
