@@ -56,10 +56,10 @@ export function unsignedRecord<Kind extends keyof Bodies>(
  *
  * @throws {Refusal} `bad_request` or `too_large` unless it has the shape of its kind.
  */
-export function checkUnsigned<Kind extends keyof Bodies>(
-  kind: Kind,
+export function checkUnsigned(
+  kind: keyof Bodies,
   value: unknown,
   attribution?: Attribution,
-): LogRecord & { kind: Kind; value: Bodies[Kind] } {
-  return unsignedRecord(kind, shaped<unknown>(BODIES[kind], value) as Bodies[Kind], attribution);
+): LogRecord & { value: Bodies[keyof Bodies] } {
+  return unsignedRecord(kind, shaped<Bodies[keyof Bodies]>(BODIES[kind], value), attribution);
 }
