@@ -70,7 +70,7 @@ async function p99Until(end: Promise<unknown>, url: string, keys?: Key[]): Promi
 
 /**
  * The quiet tenant publishes for 8 s. Its neighbour's load comes from another process. Sending that
- * to a second broker instead shows how much of the wait is only for a core.
+ * to a second broker instead shows how much of the wait is only for the cores and the disk.
  */
 export const neighbour: Scenario = async function* (run) {
   const quiet = new Key("quiet");
